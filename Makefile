@@ -1,0 +1,57 @@
+PYTHON ?= python3
+
+# Downloads and builds live outside the checkout and outside the caller's home.
+export AGENTCAGE_CACHE ?= /var/tmp/agentcage-$(shell id -u)
+export PIP_CACHE_DIR := $(AGENTCAGE_CACHE)/pip
+export ANSIBLE_HOME := $(AGENTCAGE_CACHE)/ansible
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export PYTHONWARNINGS := ignore:DSA is deprecated
+
+.PHONY: setup demo demo-down test lint pytest molecule docs lock clean cache
+
+setup: .venv/.installed
+
+# Programs are run from the cache, and /var/tmp is open to all: refuse a folder that someone else made.
+cache:
+	@mkdir -p -m 755 "$(AGENTCAGE_CACHE)"
+	@test -O "$(AGENTCAGE_CACHE)" -a ! -L "$(AGENTCAGE_CACHE)" || \
+		{ echo "$(AGENTCAGE_CACHE) is not yours: set AGENTCAGE_CACHE to another folder."; exit 1; }
+
+.venv/.installed: requirements-dev.txt | cache
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=/path/to/python3.11")'
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet -r requirements-dev.txt
+	@touch $@
+
+demo: setup
+	@.venv/bin/python -m tests.bed.demo $(if $(KEEP),--keep)
+
+demo-down: setup
+	@.venv/bin/python -m tests.bed down demo
+
+test: lint pytest molecule
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	MYPYPATH=collections .venv/bin/mypy -p ansible_collections.agentcage.fleet.plugins -p tools
+	.venv/bin/ansible-lint --offline
+	.venv/bin/python -m tools.validate_modules
+
+pytest: setup
+	.venv/bin/python -m tests.bed prepare
+	.venv/bin/pytest -n 2 --dist loadfile
+
+molecule: setup
+	.venv/bin/python -m tests.bed prepare
+	.venv/bin/python -m tools.molecule_all $(SCENARIOS)
+
+docs: setup
+	PYTHONPATH=collections .venv/bin/python -m tools.policy_reference > docs/policy-reference.md
+
+lock:
+	uv pip compile --universal --python-version 3.11 --no-annotate --custom-compile-command "make lock" \
+		requirements-dev.in -o requirements-dev.txt
+
+clean:
+	rm -rf .venv .ansible .hypothesis .mypy_cache .pytest_cache .ruff_cache

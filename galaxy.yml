@@ -1,0 +1,28 @@
+---
+namespace: agentcage
+name: fleet
+version: 0.1.0
+readme: README.md
+authors:
+  - The agentcage.fleet maintainers
+description: Cage AI coding agents on workstations and Kubernetes clusters, from one policy for each team.
+license:
+  - GPL-3.0-or-later
+tags: [security, linux, infrastructure, kubernetes, sandbox]
+dependencies: {}
+# Galaxy requires a URL here; the collection has no public home yet.
+repository: https://example.org/agentcage/fleet
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - ansible.cfg
+  - collections
+  - inventories/demo
+  - molecule
+  - pyproject.toml
+  - requirements-dev.*
+  - site.yml
+  - tests
+  - tools

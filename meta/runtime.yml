@@ -1,0 +1,11 @@
+---
+requires_ansible: ">=2.19.0"
+action_groups:
+  cluster:
+    - agent_namespace
+    - agent_workload
+    - cluster_preflight
+    - cluster_removal
+    - network_policy
+    - runtime_class
+    - tracing_policy
