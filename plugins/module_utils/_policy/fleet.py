@@ -1,0 +1,59 @@
+"""Validation of a whole inventory: every host's policy, and what only shows across hosts."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .problems import Problem, suggest
+from .resolve import OVERRIDES_PREFIX, Policy, resolve
+
+
+@dataclass(frozen=True)
+class Host:
+    name: str
+    tracks: tuple[str, ...]
+    variables: Mapping[str, Any]
+    problems: tuple[Problem, ...] = ()  # met while reading the variables
+
+
+def resolve_all(hosts: Iterable[Host], today: datetime.date) -> dict[str, Policy]:
+    """Most hosts of a fleet share their variables, and each distinct set is resolved once."""
+    known: dict[str, Policy] = {}
+    policies = {}
+    for host in hosts:
+        identity = repr((host.tracks, host.variables))
+        if identity not in known:
+            known[identity] = resolve(host.variables, host.tracks, today)
+        policies[host.name] = known[identity]
+    return policies
+
+
+def _dangling(host: Host, policy: Policy, teams: set[str], *, only_known: bool) -> Iterator[Problem]:
+    names = {variable: variable.removeprefix(OVERRIDES_PREFIX) for variable in host.variables}
+    references = [(variable, name) for variable, name in names.items() if name != variable]
+    if only_known:
+        references += [("cage_only", name) for name in policy.only]
+    for path, name in references:
+        if name not in teams:
+            yield Problem(name, path, f"no host has cage_team_{name}", suggest(name, sorted(teams)))
+
+
+def errors(hosts: list[Host], policies: Mapping[str, Policy], *, only_known: bool = True) -> list[str]:
+    """Each fault once, with the hosts that have it."""
+    teams = {name for policy in policies.values() for name in policy.teams}
+    found: dict[Problem, list[str]] = {}
+    for host in hosts:
+        policy = policies[host.name]
+        for problem in dict.fromkeys(
+            (*host.problems, *policy.problems, *_dangling(host, policy, teams, only_known=only_known))
+        ):
+            found.setdefault(problem, []).append(host.name)
+    return [f"{problem} (on {some(names)})" for problem, names in found.items()]
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

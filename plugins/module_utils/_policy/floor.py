@@ -1,0 +1,168 @@
+"""`cage_floor`: the limits that no team may go below without a dated exception."""
+
+from __future__ import annotations
+
+import datetime
+import ipaddress
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from . import variables
+from .cluster import CHECKS, ISOLATIONS
+from .kinds import Fault, Invalid, ListOf, Record, Section, key
+from .network import HOST_OR_NETWORK, Network, host_or_network, overlaps, under
+from .problems import Note, Problem
+from .team import Team
+from .values import DATE, DURATION, TEAM_NAME, TEXT, Duration, choice
+
+GRANTS = ("rw_maps", "ro_maps", "env", "private_hosts", "local_ports", "token", "adopt")
+_MEASURES = ("isolation", "observe_for", "monitor_for")
+_VALUES = {
+    "destination": host_or_network,
+    "grant": choice(*GRANTS, "push_credentials").convert,
+    "waiver": choice(*CHECKS).convert,
+}
+
+# Where clouds hand out a node's or a task's credentials.
+METADATA_ADDRESSES = tuple(
+    ipaddress.ip_network(address)
+    for address in (
+        "169.254.169.254",
+        "169.254.170.2",
+        "169.254.170.23",
+        "168.63.129.16",
+        "100.100.100.200",
+        "fd00:ec2::254",
+        "fd00:ec2::23",
+        "fd20:ce::254",
+    )
+)
+_METADATA_NAMES = ("metadata.google.internal", "metadata.goog", "instance-data.ec2.internal")
+# Wider than this is "everything" in pieces, such as 0.0.0.0/1 with 128.0.0.0/1.
+_WIDEST_PREFIX = {4: 8, 6: 16}
+
+
+@dataclass(frozen=True)
+class FloorException(Section):
+    team: str = key(TEAM_NAME, "The team that it is for.", required=True)
+    rule: str = key(choice(*_MEASURES, *_VALUES), "The limit that is lifted.", required=True)
+    value: str | None = key(TEXT, "Which destination, grant or waiver, exactly as the error names it.")
+    reason: str = key(TEXT, "Why.", required=True)
+    until: datetime.date = key(DATE, "The last day of the exception.", required=True)
+
+    def faults(self) -> Iterator[Fault]:
+        if (self.rule in _VALUES) != (self.value is not None):
+            yield "value", f"only the rules {', '.join(_VALUES)} take a value, and they need one", "add or remove it"
+        elif self.value is not None:
+            try:
+                _VALUES[self.rule](self.value)
+            except Invalid as fault:
+                yield "value", fault.what, fault.fix
+
+    def covers(self, team: str, breach: Breach) -> bool:
+        if (self.team, self.rule) != (team, breach.rule):
+            return False
+        return self.value is None or str(_VALUES[self.rule](self.value)) == breach.value
+
+
+@dataclass(frozen=True)
+class Floor(Section):
+    min_isolation: str = key(choice(*ISOLATIONS), "The least `cluster.isolation`.", "shared")
+    min_observe_for: Duration = key(DURATION, "The shortest `gate.observe_for`.", "0s")
+    min_monitor_for: Duration = key(DURATION, "The shortest `gate.monitor_for`.", "0s")
+    forbid_grants: tuple[str, ...] = key(ListOf(choice(*GRANTS), commas=True), "Keys that no team may use.")
+    forbid_destinations: tuple[str | Network, ...] = key(
+        ListOf(HOST_OR_NETWORK, commas=True), "Domains and ranges that no destination may touch."
+    )
+    forbid_waivers: tuple[str, ...] = key(ListOf(choice(*CHECKS), commas=True), "Checks that no team may waive.")
+    exceptions: tuple[FloorException, ...] = key(ListOf(Record(FloorException)), "Each lifts one limit for one team.")
+
+
+FLOOR = Record(Floor)
+
+
+@dataclass(frozen=True)
+class Breach:
+    rule: str
+    value: str | None
+    path: str
+    what: str
+    fix: str = "remove it"
+
+
+def _why_forbidden(target: str | Network, floor: Floor) -> str | None:
+    if isinstance(target, str):
+        # The jail allows a name's subdomains too, so a parent domain reaches what lies under it.
+        for name in (*_METADATA_NAMES, *floor.forbid_destinations):
+            if isinstance(name, str) and (under(target, name) or under(name, target)):
+                return f"reaches {name}, " + (
+                    "the metadata service" if name in _METADATA_NAMES else "which the floor forbids"
+                )
+        return None
+    if target.prefixlen < _WIDEST_PREFIX[target.version]:
+        return "is so wide that it opens the cage"
+    for other in (*METADATA_ADDRESSES, *floor.forbid_destinations):
+        if not isinstance(other, str) and overlaps(target, other):
+            cloud = "a metadata address, where clouds hand out credentials"
+            return f"reaches {other}, " + (cloud if other in METADATA_ADDRESSES else "which the floor forbids")
+    return None
+
+
+def _destinations(team: Team, floor: Floor) -> Iterator[Breach]:
+    targets: list[tuple[str, str | Network | None]] = []
+    for entry in team.egress:
+        targets += [(f"{entry.origin}.host", entry.host), (f"{entry.origin}.cidr", entry.cidr)]
+    if team.workstation:
+        targets += [(f"{team.workstation.origin}.private_hosts", host) for host in team.workstation.private_hosts]
+    for path, target in targets:
+        why = target and _why_forbidden(target, floor)
+        if why:
+            yield Breach("destination", str(target), path, f"{target} {why}", "name a narrower destination")
+
+
+def _grants(team: Team, floor: Floor) -> Iterator[Breach]:
+    sections: list[Section] = [team.cluster] if team.cluster else []
+    if team.workstation:
+        sections += [team.workstation, *team.workstation.projects]
+        for name in (entry.partition("=")[0] for entry in team.workstation.env):
+            if variables.can_push(name):
+                path = f"{team.workstation.origin}.env"
+                yield Breach("grant", "push_credentials", path, f"{name} would let the agent push")
+    for section in sections:
+        for grant in floor.forbid_grants:
+            if getattr(section, grant, None):
+                yield Breach("grant", grant, f"{section.origin}.{grant}", f"the floor forbids {grant}")
+
+
+def _cluster(team: Team, floor: Floor, today: datetime.date) -> Iterator[Breach]:
+    if not team.cluster:
+        return
+    cluster, gate = team.cluster, team.cluster.gate
+    if ISOLATIONS.index(cluster.isolation) < ISOLATIONS.index(floor.min_isolation):
+        what = f"{cluster.isolation} is weaker than the floor's {floor.min_isolation}"
+        yield Breach("isolation", None, f"{cluster.origin}.isolation", what, f"use {floor.min_isolation}")
+    for name, own, least in (
+        ("observe_for", gate.observe_for, floor.min_observe_for),
+        ("monitor_for", gate.monitor_for, floor.min_monitor_for),
+    ):
+        if own < least:
+            yield Breach(name, None, f"{gate.origin}.{name}", f"{own} is under the floor's {least}", f"use {least}")
+    for waiver in gate.waive:
+        if waiver.check in floor.forbid_waivers and waiver.until >= today:
+            yield Breach("waiver", waiver.check, waiver.origin, f"the floor forbids waiving {waiver.check}")
+
+
+def judge(name: str, team: Team, floor: Floor, today: datetime.date) -> Iterator[Problem | Note]:
+    """A problem for each breach of the floor, or a note where an exception covers it."""
+    for breach in (*_destinations(team, floor), *_grants(team, floor), *_cluster(team, floor, today)):
+        covering = [exception for exception in floor.exceptions if exception.covers(name, breach)]
+        last = max(covering, key=lambda exception: exception.until, default=None)
+        if last and last.until >= today:
+            yield Note("info", f"floor exception until {last.until} ({last.reason}): {breach.what}", name)
+        elif last:
+            what = f"{breach.what}, and its exception ended on {last.until}"
+            yield Problem(name, breach.path, what, f"{breach.fix}, or renew {last.origin}")
+        else:
+            value = f', value: "{breach.value}"' if breach.value else ""
+            line = f"{{team: {name}, rule: {breach.rule}{value}, reason: ..., until: YYYY-MM-DD}}"
+            yield Problem(name, breach.path, breach.what, f"{breach.fix}, or add {line} to cage_floor.exceptions")

@@ -1,0 +1,224 @@
+"""The building blocks of the schema.
+
+A value passes three steps: `read` checks one layer of it, `merge` lays a later layer over an earlier one, and
+`finish` fills in the defaults. No step raises: each fault is reported and reading goes on, so that one run shows all.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .problems import Problem, suggest
+
+Fault = tuple[str, str, str]  # the key, what is wrong, the fix
+BAD: Any = object()  # stands for a value whose fault has been reported
+
+
+class Invalid(Exception):
+    def __init__(self, what: str, fix: str) -> None:
+        super().__init__(what)
+        self.what, self.fix = what, fix
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a value stands in the inventory, and the list that collects its faults."""
+
+    team: str | None
+    path: str
+    problems: list[Problem]
+
+    def at(self, step: object) -> Place:
+        tail = f"[{step}]" if isinstance(step, int) else f".{step}" if step else ""
+        return Place(self.team, self.path + tail, self.problems)
+
+    def report(self, what: str, fix: str) -> Any:
+        self.problems.append(Problem(self.team, self.path, what, fix))
+        return BAD
+
+
+def describe(value: object) -> str:
+    """A value's type, for messages. The value itself may be a secret in the wrong place."""
+    names = ((Mapping, "a mapping"), ((list, tuple), "a list"), (bool, "true or false"), (str, "text"))
+    other = "nothing" if value is None else "a number" if isinstance(value, (int, float)) else "a date"
+    return next((name for types, name in names if isinstance(value, types)), other)
+
+
+class Kind:
+    label: str
+
+    def read(self, raw: Any, place: Place) -> Any:
+        raise NotImplementedError
+
+    def merge(self, earlier: Any, later: Any) -> Any:
+        return later
+
+    def finish(self, value: Any, place: Place) -> Any:
+        return value
+
+    def parse(self, raw: Any, place: Place) -> Any:
+        """Read a value that has one layer only."""
+        before = len(place.problems)
+        value = self.read(raw, place)
+        value = self.finish(value, place) if len(place.problems) == before else BAD
+        return value if len(place.problems) == before else BAD
+
+
+@dataclass
+class Scalar(Kind):
+    label: str
+    convert: Callable[[Any], Any]
+    takes_list: bool = False
+
+    def read(self, raw: Any, place: Place) -> Any:
+        is_list = isinstance(raw, (list, tuple))
+        if raw is None or isinstance(raw, Mapping) or (is_list and not self.takes_list):
+            return place.report(f"expected one {self.label}, got {describe(raw)}", f"write one {self.label} here")
+        try:
+            return self.convert(raw)
+        except Invalid as fault:
+            return place.report(fault.what, fault.fix)
+
+
+class ListOf(Kind):
+    """Layers add up. One item may stand without brackets; with `commas`, so may several in one string."""
+
+    def __init__(self, item: Kind, *, commas: bool = False) -> None:
+        self.item, self.commas, self.label = item, commas, f"list of {item.label}"
+
+    def read(self, raw: Any, place: Place) -> Any:
+        if self.commas and isinstance(raw, str):
+            raw = [part for part in raw.split(",") if part.strip()]
+        items = [] if raw is None else raw if isinstance(raw, (list, tuple)) else [raw]
+        parsed = (self.item.parse(item, place.at(index)) for index, item in enumerate(items))
+        return self.merge((), [item for item in parsed if item is not BAD])
+
+    def merge(self, earlier: Any, later: Any) -> Any:
+        merged = list(earlier)
+        for item in later:
+            if item not in merged:
+                merged.append(item)
+        return tuple(merged)
+
+
+class MapOf(Kind):
+    def __init__(self, key: Scalar, value: Scalar) -> None:
+        self.key, self.value, self.label = key, value, f"mapping of {key.label} to {value.label}"
+
+    def read(self, raw: Any, place: Place) -> Any:
+        if not isinstance(raw, Mapping):
+            return place.report(f"expected a mapping, got {describe(raw)}", "write it as {key: value}")
+        pairs = [
+            (self.key.read(name, place.at(str(name))), self.value.read(value, place.at(str(name))))
+            for name, value in raw.items()
+        ]
+        return BAD if any(part is BAD for pair in pairs for part in pair) else dict(pairs)
+
+    def merge(self, earlier: Any, later: Any) -> Any:
+        return {**earlier, **later}
+
+
+@dataclass(frozen=True)
+class Key:
+    """One key of a record. `base` is a first layer that others add to; `default` serves when no layer has the key."""
+
+    kind: Kind
+    doc: str
+    default: Any = None
+    base: Any = None
+    required: bool = False
+    optional_section: bool = False
+
+
+def key(kind: Kind, doc: str, default: Any = None, **options: Any) -> Any:
+    """Declare a field of a record. Defaults are written as a user would write them."""
+    return dataclasses.field(metadata={"key": Key(kind, doc, default, **options)})
+
+
+@dataclass(frozen=True)
+class Section:
+    """The base of every record. `origin` is its path in the inventory."""
+
+    origin: str = dataclasses.field(compare=False, repr=False)
+
+    def faults(self) -> Iterator[Fault]:
+        """What is wrong with the keys taken together."""
+        return iter(())
+
+
+class Record(Kind):
+    """A mapping with fixed keys, read into a dataclass. `shorthand` names the key that a bare value stands for."""
+
+    label = "mapping"
+
+    def __init__(self, cls: type[Section], shorthand: str | None = None) -> None:
+        self.cls, self.shorthand = cls, shorthand
+        self.keys: dict[str, Key] = {f.name: f.metadata["key"] for f in dataclasses.fields(cls) if f.metadata}
+
+    def read(self, raw: Any, place: Place) -> Any:
+        if self.shorthand and isinstance(raw, str):
+            raw = {self.shorthand: raw}
+        if raw is not None and not isinstance(raw, Mapping):
+            return place.report(f"expected a mapping, got {describe(raw)}", f"use the keys {', '.join(self.keys)}")
+        layer = {}
+        for name, value in (raw or {}).items():
+            if name not in self.keys:
+                place.at(str(name)).report("unknown key", self._hint(str(name)))
+            elif value is not None or isinstance(self.keys[name].kind, Record):
+                layer[name] = self.keys[name].kind.read(value, place.at(name))
+        return layer
+
+    def _hint(self, name: str) -> str:
+        """A key that belongs one level down was most likely indented wrongly."""
+        for section, spec in self.keys.items():
+            if isinstance(spec.kind, Record) and name in spec.kind.keys:
+                return f"move it under '{section}'"
+        return suggest(name, self.keys)
+
+    def merge(self, earlier: Any, later: Any) -> Any:
+        merged = dict(earlier)
+        for name, value in later.items():
+            whole = merged.get(name, BAD) is not BAD and value is not BAD
+            merged[name] = self.keys[name].kind.merge(merged[name], value) if whole else value
+        return merged
+
+    def finish(self, value: Any, place: Place) -> Any:
+        fields = {name: self._finish_key(spec, value.get(name), place.at(name)) for name, spec in self.keys.items()}
+        record = self.cls(origin=place.path, **fields)
+        missing = any(spec.required and fields[name] is None for name, spec in self.keys.items())
+        if not missing:
+            for name, what, fix in record.faults():
+                place.at(name).report(what, fix)
+        return record
+
+    @staticmethod
+    def _finish_key(spec: Key, value: Any, place: Place) -> Any:
+        if value is None and spec.required:
+            place.report("missing", f"add it: {spec.doc[0].lower()}{spec.doc[1:].rstrip('.')}")
+            return None
+        if value is None or value is BAD:
+            empty: Any = {} if isinstance(spec.kind, (Record, MapOf)) else [] if isinstance(spec.kind, ListOf) else None
+            raw = empty if spec.default is None else spec.default
+            if raw is None or spec.optional_section:
+                return None
+            value = spec.kind.read(raw, place)
+        if spec.base:
+            value = spec.kind.merge(spec.kind.read(spec.base, place), value)
+        return spec.kind.finish(value, place)
+
+
+def plain(value: Any) -> Any:
+    """A resolved value as YAML would hold it. Reading the result gives the same value again."""
+    if isinstance(value, Section):
+        pairs = ((f.name, getattr(value, f.name)) for f in dataclasses.fields(value) if f.metadata)
+        return {name: plain(item) for name, item in pairs if item is not None}
+    if isinstance(value, Mapping):
+        return {name: plain(item) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "plain"):
+        return value.plain()
+    return value if isinstance(value, (bool, int, str)) else str(value)

@@ -1,0 +1,81 @@
+"""What the collection tells its user: problems that stop a run, and notes that don't."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+class CageError(Exception):
+    """A failure whose message is meant for the user, as it is."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A fault in the inventory."""
+
+    team: str | None
+    path: str
+    what: str
+    fix: str
+
+    def __str__(self) -> str:
+        team = f"team {self.team}: " if self.team else ""
+        return f"{team}{self.path}: {self.what}. Fix: {self.fix}."
+
+
+class PolicyError(CageError):
+    def __init__(self, problems: Iterable[object]) -> None:
+        lines = list(dict.fromkeys(map(str, problems)))
+        count = f"{len(lines)} error{'s' if len(lines) > 1 else ''}"
+        super().__init__("\n".join([f"The policy has {count}:", *(f"- {line}" for line in lines)]))
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to say in the summary. An error fails its host, once all other work is done."""
+
+    level: str  # info, warning or error
+    message: str
+    team: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "message", printable(self.message))
+
+    def __str__(self) -> str:
+        return f"{self.team}: {self.message}" if self.team else self.message
+
+
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
+    matches = difflib.get_close_matches(word.lower().replace("-", "_"), list(choices), n=1, cutoff=cutoff)
+    return matches[0] if matches else None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A fix for a word that is none of the choices."""
+    known = list(choices)
+    near = nearest(word, known)
+    return (
+        f"write '{near}', if that is what you meant" if near else f"use one of {', '.join(known) or '(there are none)'}"
+    )
+
+
+def report(notes: Iterable[Note], *, defer: bool, warn: Callable[[str], None]) -> dict[str, Any]:
+    """A task's result for these notes. Deferred, they only travel in it, for a later summary."""
+    listed = list(dict.fromkeys(notes))
+    result: dict[str, Any] = {"notes": [asdict(note) for note in listed]}
+    if not defer:
+        for note in listed:
+            if note.level == "warning":
+                warn(str(note))
+        errors = [str(note) for note in listed if note.level == "error"]
+        if errors:
+            result.update(failed=True, msg="\n".join(errors))
+    return result
+
+
+def printable(text: str) -> str:
+    """Agents name files. Control characters in a name must not reach a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,0 +1,161 @@
+"""From one host's `cage_*` variables to its resolved policy."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .cluster import Cluster
+from .facts import FACTS
+from .floor import FLOOR, Floor, judge
+from .kinds import BAD, ListOf, Place
+from .problems import Note, PolicyError, Problem, nearest, suggest
+from .team import TEAM, TRACKS, Destination, Team
+from .values import FLEET_NAME, TEAM_NAME
+from .workstation import USERS
+
+TEAM_PREFIX, OVERRIDES_PREFIX = "cage_team_", "cage_overrides_"
+POLICY_VARIABLES = ("cage_defaults", "cage_floor", "cage_only", "cage_fleet", "cage_users", "cage_cluster_facts")
+OTHER_VARIABLES = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output", "cage_pilot")
+_ONLY = ListOf(TEAM_NAME, commas=True)
+
+
+@dataclass
+class Policy:
+    """All of a host's teams. `only` narrows what a run touches, never what is validated."""
+
+    fleet: str
+    teams: dict[str, Team] = field(default_factory=dict)
+    only: tuple[str, ...] = ()
+    users: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    stated_facts: dict[str, Any] = field(default_factory=dict)  # one layer of FACTS, to lay over what is found
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    def selects(self, team: str) -> bool:
+        return not self.only or team in self.only
+
+    def on_track(self, track: str) -> dict[str, Team]:
+        return {name: team for name, team in self.teams.items() if getattr(team, track)}
+
+    def selected(self, track: str) -> dict[str, Team]:
+        return {name: team for name, team in self.on_track(track).items() if self.selects(name)}
+
+
+def is_policy_variable(name: str) -> bool:
+    return name in POLICY_VARIABLES or name.startswith((TEAM_PREFIX, OVERRIDES_PREFIX))
+
+
+def misspelt(name: str) -> Problem | None:
+    """Users may have `cage_*` variables of their own, so only a near miss of ours is an error."""
+    if not name.startswith("cage_") or is_policy_variable(name) or name in OTHER_VARIABLES:
+        return None
+    near = nearest(name, POLICY_VARIABLES + OTHER_VARIABLES, cutoff=0.88)
+    word, _, team = name.removeprefix("cage_").partition("_")
+    prefix = nearest(word, ("team", "overrides"), cutoff=0.75)
+    meant = near or (prefix and f"cage_{prefix}_{team or '<team>'}")
+    return Problem(None, name, "nothing reads this variable", f"rename it to {meant}") if meant else None
+
+
+def _layered(name: str, variables: Mapping[str, Any], defaults: dict[str, Any], problems: list[Problem]) -> Team:
+    own: dict[str, Any] = {}
+    for variable in (TEAM_PREFIX + name, OVERRIDES_PREFIX + name):
+        layer = TEAM.read(variables.get(variable), Place(name, variable, problems))
+        own = own if layer is BAD else TEAM.merge(own, layer)
+    # Defaults for a track don't put a team on it.
+    inherited = {section: value for section, value in defaults.items() if section not in TRACKS or section in own}
+    team: Team = TEAM.finish(TEAM.merge(inherited, own), Place(name, TEAM_PREFIX + name, problems))
+    return team
+
+
+def _add_team(policy: Policy, name: str, team: Team, floor: Floor, today: datetime.date) -> None:
+    expired = [entry for entry in team.egress if entry.has_ended(today)]
+    for entry in expired:
+        policy.notes.append(Note("warning", f"{entry} ended on {entry.until} and is closed ({entry.origin})", name))
+    team = dataclasses.replace(team, egress=tuple(entry for entry in team.egress if entry not in expired))
+    if not team.workstation and not team.cluster:
+        policy.notes.append(Note("warning", "it has no workstation or cluster key, so nothing is caged", name))
+    for finding in judge(name, team, floor, today):
+        if isinstance(finding, Problem):
+            policy.problems.append(finding)
+        else:
+            policy.notes.append(finding)
+    policy.teams[name] = team
+
+
+def _add_users(policy: Policy, raw: Any) -> None:
+    teams = policy.on_track("workstation")
+    for user in USERS.read(raw, Place(None, "cage_users", policy.problems)):
+        for name in user.teams:
+            if name not in policy.teams:
+                fix = f"put the host in that team's group, or {suggest(name, policy.teams)}"
+                policy.problems.append(Problem(name, f"{user.origin}.teams", "this host has no such team", fix))
+        mine = {*policy.users.get(user.name, ()), *(user.teams or teams)}
+        policy.users[user.name] = tuple(name for name in teams if name in mine)
+    for user_name, names in policy.users.items():
+        owners: dict[str, str] = {}
+        for name in names:
+            workstation = teams[name].workstation
+            for project in workstation.projects if workstation else ():
+                owner = owners.setdefault(project.path, name)
+                if owner != name:
+                    what = f"team {owner} claims {project.path} too, and {user_name} is in both"
+                    fix = "keep it in one team, or limit the user's teams in cage_users"
+                    policy.problems.append(Problem(name, f"{project.origin}.path", what, fix))
+
+
+def _check_namespaces(policy: Policy) -> None:
+    # A namespace that couldn't be read fell back to the default, and its clash would be no real one.
+    unread = {problem.team for problem in policy.problems if problem.path.endswith((".cluster", "cluster.namespace"))}
+    owners: dict[str, str] = {}
+    for name, team in policy.teams.items():
+        if team.cluster and name not in unread:
+            owner = owners.setdefault(team.cluster.namespace, name)
+            if owner != name:
+                what = f"team {owner} has the namespace '{team.cluster.namespace}' too"
+                policy.problems.append(
+                    Problem(name, f"{team.cluster.origin}.namespace", what, "give each team its own")
+                )
+
+
+def resolve(variables: Mapping[str, Any], tracks: tuple[str, ...], today: datetime.date) -> Policy:
+    """Resolve a host that is on these tracks. Faults are collected in the result, never raised."""
+    problems: list[Problem] = []
+
+    def place(variable: str) -> Place:
+        return Place(None, variable, problems)
+
+    fleet = FLEET_NAME.read(variables.get("cage_fleet") or "default", place("cage_fleet"))
+    only = _ONLY.read(variables.get("cage_only"), place("cage_only"))
+    policy = Policy("default" if fleet is BAD else fleet, only=only, problems=problems)
+    limits = FLOOR.read(variables.get("cage_floor"), place("cage_floor"))
+    floor = FLOOR.finish({} if limits is BAD else limits, place("cage_floor"))
+    defaults = TEAM.read(variables.get("cage_defaults"), place("cage_defaults"))
+
+    for variable in sorted(variables):
+        if variable.startswith(TEAM_PREFIX):
+            name = variable.removeprefix(TEAM_PREFIX)
+            TEAM_NAME.read(name, place(variable))
+            _add_team(
+                policy, name, _layered(name, variables, {} if defaults is BAD else defaults, problems), floor, today
+            )
+    if "workstation" in tracks:
+        _add_users(policy, variables.get("cage_users"))
+    if "cluster" in tracks:
+        _check_namespaces(policy)
+        facts = FACTS.read(variables.get("cage_cluster_facts"), place("cage_cluster_facts"))
+        policy.stated_facts = {} if facts is BAD else facts
+    return policy
+
+
+def resolve_cluster(raw: Any, today: datetime.date) -> tuple[Cluster, tuple[Destination, ...]]:
+    """One team's mapping alone, for filters. They only render, so the floor is not theirs to judge."""
+    place = Place(None, "team_policy", [])
+    layer = TEAM.read(raw, place)
+    team: Team = TEAM.finish({"cluster": {}, **({} if layer is BAD else layer)}, place)
+    if place.problems or not team.cluster:
+        raise PolicyError(place.problems)
+    return team.cluster, tuple(entry for entry in team.destinations("cluster") if not entry.has_ended(today))

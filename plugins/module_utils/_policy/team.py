@@ -1,0 +1,66 @@
+"""The schema of a team. With the sections it names, this is the one source of validation, defaults and reference."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .cluster import Cluster
+from .kinds import Fault, ListOf, Record, Section, key
+from .kubernetes import LABELS, NAME, SERVICE
+from .network import HOST, NETWORK, PORTS, Network, Ports
+from .values import DATE, TEXT, choice
+from .workstation import Workstation
+
+TRACKS = ("workstation", "cluster")
+
+
+@dataclass(frozen=True)
+class Destination(Section):
+    host: str | None = key(HOST, "A DNS name. A cluster needs Cilium for it, or a `cidr` beside it.")
+    cidr: Network | None = key(NETWORK, "An address or range outside the cluster. Clusters only.")
+    service: str | None = key(SERVICE, "A Service, as `namespace/name`. Clusters only.")
+    namespace: str | None = key(NAME, "The pods of a namespace. Clusters only.")
+    selector: dict[str, str] = key(LABELS, "The pods with these labels, in `namespace` or else the team's own.")
+    ports: tuple[Ports, ...] = key(
+        ListOf(PORTS, commas=True), "All if left out; for a Service, its own ports. The jail can't limit ports."
+    )
+    protocol: str | None = key(choice("tcp", "udp"), "If left out: TCP when there are `ports`, else any.")
+    tracks: tuple[str, ...] = key(ListOf(choice(*TRACKS), commas=True), "Where the entry applies.", list(TRACKS))
+    reason: str | None = key(TEXT, "Why it is needed.")
+    until: datetime.date | None = key(DATE, "The last day. The first run after it closes the destination.")
+
+    def __str__(self) -> str:
+        labels = ",".join(f"{name}={value}" for name, value in self.selector.items())
+        pods = f"pods {labels}".strip() + (f" in {self.namespace}" if self.namespace else "")
+        return str(self.host or self.cidr or self.service or pods)
+
+    def has_ended(self, today: datetime.date) -> bool:
+        return self.until is not None and self.until < today
+
+    def faults(self) -> Iterator[Fault]:
+        forms = [bool(self.host or self.cidr), bool(self.service), bool(self.namespace or self.selector)]
+        if not any(forms):
+            yield "", "it names no destination, which would allow every one", "add host, cidr, service or namespace"
+        if sum(forms) > 1:
+            yield "", "it mixes kinds of destination", "split it: host or cidr, service, namespace or selector"
+        if not self.tracks:
+            yield "tracks", "it is empty, so the entry would apply nowhere", "name a track, or remove the key"
+
+
+@dataclass(frozen=True)
+class Team(Section):
+    egress: tuple[Destination, ...] = key(
+        ListOf(Record(Destination, shorthand="host")), "Where agents may connect. All else is denied, on both tracks."
+    )
+    workstation: Workstation | None = key(
+        Record(Workstation), "Without this key the team skips workstations.", optional_section=True
+    )
+    cluster: Cluster | None = key(Record(Cluster), "Without this key the team skips clusters.", optional_section=True)
+
+    def destinations(self, track: str) -> tuple[Destination, ...]:
+        return tuple(entry for entry in self.egress if track in entry.tracks)
+
+
+TEAM = Record(Team)

@@ -1,0 +1,21 @@
+"""Environment variables that carry credentials."""
+
+from __future__ import annotations
+
+import re
+
+_PUSH = re.compile(
+    r"(GH|GITHUB|GITLAB|GL|GLAB|GITEA|FORGEJO|BITBUCKET|AZURE_DEVOPS)_(\w+_)?(TOKEN|PAT|PASSWORD)"
+    r"|CI_JOB_TOKEN|SSH_AUTH_SOCK|(GIT|SSH)_ASKPASS|GIT_(TOKEN|PASSWORD|SSH|SSH_COMMAND|CONFIG\w*)",
+    re.IGNORECASE,
+)
+_SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?|(API_?|ACCESS_|PRIVATE_|SECRET_)KEY)$")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
+
+
+def can_push(name: str) -> bool:
+    return bool(_PUSH.fullmatch(name))
+
+
+def is_secret(name: str, value: str) -> bool:
+    return bool(value and (_SECRET_NAME.search(name.upper()) or _URL_PASSWORD.search(value)))
