@@ -1,0 +1,191 @@
+"""Read-only checks before a rollout. Only what would break the rollout is `failed`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .._manifests import objects
+from .._manifests.objects import Object, dig, name_of
+from .._policy.fleet import some
+from . import discover, rights
+from .rollout import Rollout
+from .survey import Survey
+
+# By the name of their DaemonSet. Flannel is last: Canal and others add enforcement on top of it.
+_ENFORCING_CNIS = {
+    "Canal": ("canal", "rke2-canal"),
+    "Calico": ("calico-node",),
+    "OVN-Kubernetes": ("ovnkube-node",),
+    "OpenShift SDN": ("sdn",),
+    "Antrea": ("antrea-agent",),
+    "kube-router": ("kube-router",),
+    "GKE Dataplane V2": ("anetd",),
+}
+_EXPORT_MEGABYTES = 500
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: str  # ok, warning, unknown or failed
+    message: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.check}{' (unknown)' if self.status == 'unknown' else ''}: {self.message}. Fix: {self.fix}"
+
+
+def version_of(text: str) -> tuple[int, int] | None:
+    found = re.search(r"([0-9]+)\.([0-9]+)", text)
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def _kubernetes(survey: Survey) -> Finding:
+    version, upgrade = version_of(survey.version), "upgrade to Kubernetes 1.30 or newer"
+    if version is None:
+        return Finding("kubernetes", "unknown", f"the version '{survey.version}' can't be read", upgrade)
+    if version < (1, 25):
+        return Finding("kubernetes", "failed", f"{survey.version} predates stable Pod Security admission", upgrade)
+    if not survey.serves(objects.ADMISSION_POLICY):
+        return Finding("kubernetes", "warning", f"{survey.version} has no ValidatingAdmissionPolicy", upgrade)
+    return Finding("kubernetes", "ok", f"{survey.platform} {survey.version}")
+
+
+def _cni(survey: Survey) -> Finding:
+    if survey.cilium:
+        return Finding("cni", "ok", "Cilium")
+    for name, daemon_sets in _ENFORCING_CNIS.items():
+        if survey.daemon_set(*daemon_sets):
+            return Finding("cni", "ok", f"{name}, which enforces NetworkPolicy but can't allow a host by name")
+    fix = "use a CNI that enforces it (on RKE2: cni: cilium)"
+    if survey.daemon_set("flannel", "kube-flannel", "kube-flannel-ds", "rke2-flannel"):
+        return Finding("cni", "warning", "Flannel stores NetworkPolicy and doesn't enforce it: egress is open", fix)
+    return Finding("cni", "unknown", "no known CNI was found, so NetworkPolicy may not be enforced", fix)
+
+
+def _cilium(survey: Survey, *, sandboxed: bool) -> Iterator[Finding]:
+    settings = survey.cilium_settings
+    if settings is None:
+        yield Finding("cilium", "unknown", "its settings can't be read", "let us get the ConfigMap cilium-config")
+        return
+    socket_lb = {settings.get("kube-proxy-replacement"), settings.get("bpf-lb-sock")} & {"true", "strict"}
+    faults = (
+        (settings.get("enable-policy") == "never", "it enforces no policy", "policyEnforcementMode=default"),
+        (settings.get("policy-audit-mode") == "true", "it only logs what it should drop", "policyAuditMode=false"),
+        (
+            settings.get("enable-k8s-networkpolicy") == "false",
+            "it ignores NetworkPolicy",
+            "k8sNetworkPolicy.enabled=true",
+        ),
+        (settings.get("enable-l7-proxy") == "false", "it can't allow a host by name", "l7Proxy=true"),
+        (
+            sandboxed and socket_lb and settings.get("bpf-lb-sock-hostns-only") != "true",
+            "Kata and gVisor pods can't reach Services, DNS included",
+            "socketLB.hostNamespaceOnly=true",
+        ),
+    )
+    where = "in the HelmChartConfig rke2-cilium" if survey.platform == "rke2" else "in Cilium's Helm values"
+    found = [Finding("cilium", "warning", what, f"set {value} {where}") for bad, what, value in faults if bad]
+    yield from found or [Finding("cilium", "ok", "its settings fit")]
+
+
+def _dns(rollout: Rollout) -> Finding:
+    resolvers = "; ".join(
+        f"{','.join(map('='.join, resolver.selector.items()))} in {resolver.namespace}, port {resolver.port}"
+        for resolver in rollout.facts.resolvers
+    )
+    where = "; ".join([resolvers, *map(str, rollout.facts.dns_node_addresses)])
+    if discover.dns_services(rollout.survey) or "dns_pods" in rollout.policy.stated_facts:
+        return Finding("dns", "ok", where)
+    return Finding(
+        "dns",
+        "unknown",
+        f"no DNS Service was found, so DNS goes to {where}",
+        "state cage_cluster_facts.dns_pods if that is wrong",
+    )
+
+
+def sensor_container(daemon_set: Object) -> Object:
+    containers = daemon_set["spec"]["template"]["spec"]["containers"]
+    found: Object = next((item for item in containers if item["name"] == "tetragon"), containers[-1])
+    return found
+
+
+def _tetragon(survey: Survey) -> Iterator[Finding]:
+    install = "install Tetragon's Helm chart, 1.5 or newer"
+    if not survey.serves(objects.TRACING_POLICY):
+        yield Finding("tetragon", "warning", "its CRDs are missing, so no team can be observed", install)
+        return
+    if not survey.tetragon:
+        yield Finding(
+            "tetragon", "warning", "its CRDs are there but its DaemonSet isn't, so nothing is observed", install
+        )
+        return
+    image = sensor_container(survey.tetragon)["image"]
+    version = version_of(image.partition("@")[0].rpartition("/")[2].partition(":")[2])
+    if version is None:
+        yield Finding("tetragon", "unknown", f"the image {image} shows no version", "tag the image with its version")
+    elif version < (1, 5):
+        yield Finding("tetragon", "warning", f"{image} can't match IPv4 on an IPv6 socket", "upgrade to 1.5 or newer")
+    else:
+        yield Finding("tetragon", "ok", image)
+    if not survey.daemon_set("tetragon-rthooks", f"{name_of(survey.tetragon)}-rthooks"):
+        fix = "set rthooks.enabled=true and rthooks.interface=nri-hook (oci-hooks on CRI-O) in its Helm values"
+        yield Finding("tetragon_hooks", "warning", "without runtime hooks a new container runs unwatched at first", fix)
+    yield _export(survey.tetragon_settings)
+
+
+def _export(settings: dict[str, str] | None) -> Finding:
+    check = "tetragon_export"
+    if settings is None:
+        return Finding(check, "unknown", "its settings can't be read", "let us get its ConfigMap, <release>-config")
+    if not settings.get("export-filename"):
+        return Finding(check, "warning", "it writes no export file", "set tetragon.exportFilename=tetragon.log")
+    size, backups = settings.get("export-file-max-size-mb", "10"), settings.get("export-file-max-backups", "5")
+    kept = int(size) * (int(backups) + 1) if size.isdigit() and backups.isdigit() else 0
+    if kept < _EXPORT_MEGABYTES:
+        fix = "set tetragon.exportFileMaxSizeMB=100 in its Helm values (on tmpfs that counts as memory)"
+        return Finding(check, "warning", f"a node keeps only {kept} MB of events, about {kept * 435} of them", fix)
+    return Finding(check, "ok", f"a node keeps {kept} MB of events")
+
+
+def _kernels(nodes: list[Object]) -> Finding:
+    kernels = {name_of(node): version_of(dig(node, "status", "nodeInfo", "kernelVersion") or "") for node in nodes}
+    old = [name for name, kernel in kernels.items() if kernel and kernel < (5, 10)]
+    if old:
+        return Finding("kernels", "warning", f"{some(old)}: older than 5.10, too old to enforce", "upgrade those nodes")
+    if not kernels or None in kernels.values():
+        return Finding("kernels", "unknown", "not every node's kernel is known", "run again when the nodes are up")
+    return Finding("kernels", "ok", f"5.10 or newer on {len(kernels)} nodes")
+
+
+def _runtimes(rollout: Rollout) -> Iterator[Finding]:
+    """A missing runtime is one team's error, raised by its own role. Here it is only foretold."""
+    for team, choice in rollout.runtimes.items():
+        for status, text in (("warning", choice.refusal), *(("unknown", warning) for warning in choice.warnings)):
+            if text:
+                message, _, fix = text.partition(". Fix: ")
+                yield Finding("runtime", status, f"{team}: {message}", fix)
+        if choice.name and not choice.refusal and not choice.warnings:
+            yield Finding("runtime", "ok", f"{team}: RuntimeClass {choice.name}")
+
+
+def run(rollout: Rollout) -> list[Finding]:
+    survey = rollout.survey
+    lacking = rights.missing(survey)
+    if lacking:
+        fix = "bind the ClusterRole agentcage of docs/rbac.yml to these credentials"
+        return [_kubernetes(survey), Finding("permissions", "failed", f"we may not {', '.join(lacking)}", fix)]
+    sandboxed = any(tenant.cluster.isolation != "shared" for tenant in rollout.tenants)
+    return [
+        _kubernetes(survey),
+        Finding("permissions", "ok", "all that a rollout needs"),
+        _cni(survey),
+        *(_cilium(survey, sandboxed=sandboxed) if survey.cilium else ()),
+        _dns(rollout),
+        *_tetragon(survey),
+        _kernels(survey.all(objects.NODE)),
+        *_runtimes(rollout),
+    ]

@@ -1,0 +1,38 @@
+"""The rights that the collection needs on a cluster. docs/rbac.yml grants exactly these."""
+
+from __future__ import annotations
+
+from .._manifests import objects, widening
+from .._manifests.objects import Kind
+from .api import in_parallel
+from .survey import Survey
+
+_WRITE = ("get", "list", "create", "update", "delete")
+NEEDED: dict[Kind, tuple[str, ...]] = {
+    **dict.fromkeys(objects.WRITTEN, _WRITE),
+    objects.NAMESPACE: ("get", "list", "create", "update"),  # only `remove` deletes one
+    **dict.fromkeys(
+        (objects.POD, objects.NODE, objects.SERVICE, objects.ENDPOINT_SLICE, objects.DAEMON_SET), ("list",)
+    ),
+}
+# Without these the rollout goes on, and says what it couldn't find out.
+USEFUL: dict[Kind, tuple[str, ...]] = {
+    kind: ("list",)
+    for kind in (*widening.KINDS, objects.SERVICE_CIDR, objects.CLUSTER_TRACING_POLICY)
+    if kind not in NEEDED
+}
+_REVIEW = Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews")
+
+
+def missing(survey: Survey) -> list[str]:
+    def allowed(right: tuple[Kind, str]) -> bool:
+        attributes = {"group": right[0].group, "resource": right[0].plural, "verb": right[1]}
+        review = {"apiVersion": _REVIEW.api_version, "kind": _REVIEW.kind, "spec": {"resourceAttributes": attributes}}
+        return bool(survey.api.request("POST", _REVIEW.path(), review)["status"]["allowed"])
+
+    rights = [(kind, verb) for kind, verbs in NEEDED.items() if survey.serves(kind) for verb in verbs]
+    lacking: dict[str, list[str]] = {}
+    for (kind, verb), granted in zip(rights, in_parallel(allowed, rights)):
+        if not granted:
+            lacking.setdefault(kind.plural, []).append(verb)
+    return [f"{'/'.join(verbs)} {plural}" for plural, verbs in lacking.items()]

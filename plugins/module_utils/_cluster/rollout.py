@@ -1,0 +1,146 @@
+"""What every step of a cluster's rollout shares: the teams, the live objects, and the changes and notes so far."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._manifests import baseline, objects, runtime
+from .._manifests.objects import FLEET, TEAM, Kind, Object, Owner, identity, labels_of, name_of, namespace_of
+from .._policy.cluster import Cluster
+from .._policy.facts import Facts, make_facts
+from .._policy.problems import CageError, Note
+from .._policy.resolve import Policy
+from .._policy.team import Destination
+from . import discover
+from .api import Api, in_parallel
+from .connection import Unreachable
+from .survey import Survey
+from .writer import Writer
+
+
+@dataclass(frozen=True)
+class Tenant:
+    """One team on one cluster."""
+
+    name: str
+    owner: Owner
+    cluster: Cluster
+    destinations: tuple[Destination, ...]
+
+    @property
+    def namespace(self) -> str:
+        return self.cluster.namespace
+
+
+def tenants_of(policy: Policy) -> list[Tenant]:
+    return [
+        Tenant(name, Owner(policy.fleet, name), team.cluster, team.destinations("cluster"))
+        for name, team in policy.teams.items()
+        if team.cluster and policy.selects(name)
+    ]
+
+
+class Rollout:
+    def __init__(self, api: Api, policy: Policy, *, check_mode: bool) -> None:
+        self.policy, self.check_mode = policy, check_mode
+        self.tenants = tenants_of(policy)
+        self.survey = Survey(api)
+        self.writer = Writer(api, policy.fleet, check_mode=check_mode)
+        self.notes: list[Note] = []
+        self._owned: dict[Kind, dict[str | None, list[Object]]] = {}
+
+    def note(self, level: str, message: str, team: str | None = None) -> None:
+        self.notes.append(Note(level, message, team))
+
+    @cached_property
+    def platform_facts(self) -> Facts:
+        """The facts that pods and admission depend on, which cost no list."""
+        return make_facts(discover.platform_facts(self.survey), self.policy.stated_facts)
+
+    @cached_property
+    def facts(self) -> Facts:
+        services = (entry.service for tenant in self.tenants for entry in tenant.destinations if entry.service)
+        found = {**discover.platform_facts(self.survey), **discover.network_facts(self.survey, services)}
+        return make_facts(found, self.policy.stated_facts)
+
+    @cached_property
+    def runtimes(self) -> dict[str, runtime.Choice]:
+        needed = any(tenant.cluster.isolation != "shared" for tenant in self.tenants)
+        nodes, classes = (self.survey.all(kind) if needed else [] for kind in (objects.NODE, objects.RUNTIME_CLASS))
+        return {
+            tenant.name: runtime.choose(self.policy.fleet, tenant.cluster, nodes, classes) for tenant in self.tenants
+        }
+
+    def owned(self, kind: Kind) -> dict[str | None, list[Object]]:
+        """This fleet's objects of a kind, by team."""
+        if kind not in self._owned:
+            by_team: dict[str | None, list[Object]] = {}
+            for item in self.survey.all(kind, f"{FLEET}={self.policy.fleet}"):
+                by_team.setdefault(labels_of(item).get(TEAM), []).append(item)
+            self._owned[kind] = by_team
+        return self._owned[kind]
+
+    def objects_of(self, team: str | None, kinds: Sequence[Kind]) -> list[Object]:
+        return [item for kind in kinds for item in self.owned(kind).get(team, ())]
+
+    def for_each_team(self, kinds: Sequence[Kind], work: Callable[[Tenant], None]) -> None:
+        """Teams go side by side, and one team's failure doesn't stop the others. `kinds` are listed first, once."""
+
+        def guarded(tenant: Tenant) -> None:
+            try:
+                self._check_namespace(tenant)
+                work(tenant)
+            except Unreachable:
+                raise
+            except CageError as error:
+                self.note("error", str(error), tenant.name)
+
+        _ = self.survey.namespaces, self.runtimes, in_parallel(self.owned, kinds)
+        in_parallel(guarded, self.tenants)
+
+    def _check_namespace(self, tenant: Tenant) -> None:
+        labels = labels_of(self.survey.namespaces.get(tenant.namespace, {}))
+        if labels.get(FLEET, self.policy.fleet) != self.policy.fleet:
+            raise CageError(
+                f"the namespace {tenant.namespace} belongs to the fleet '{labels[FLEET]}', and is left as it is. "
+                "Fix: change cluster.namespace, or cage_fleet"
+            )
+
+    def require_namespace(self, tenant: Tenant) -> None:
+        if tenant.namespace not in self.survey.namespaces and not self.check_mode:
+            raise CageError(f"the namespace {tenant.namespace} isn't there. Fix: run the role agent_namespace first")
+
+    def refused_pods(self, tenant: Tenant) -> str | None:
+        """The running pods that the baseline would refuse, each with why."""
+        if tenant.namespace not in self.survey.namespaces:
+            return None
+        refused = []
+        for pod in self.survey.running_pods(tenant.namespace):
+            faults = baseline.violations(pod, tenant.cluster, self.runtimes[tenant.name].name)
+            if faults:
+                refused.append(f"{name_of(pod)} ({'; '.join(faults)})")
+        return f"the baseline would refuse these running pods: {', '.join(refused)}" if refused else None
+
+    def require_consent(self, tenant: Tenant) -> None:
+        """A namespace that we have never touched, with pods that don't fit, is not cut without being adopted first."""
+        namespace = self.survey.namespaces.get(tenant.namespace)
+        refused = (
+            namespace and FLEET not in labels_of(namespace) and not tenant.cluster.adopt and self.refused_pods(tenant)
+        )
+        if refused:
+            raise CageError(
+                f"the namespace {tenant.namespace} is in use and was not closed: {refused}. "
+                "Fix: set cluster.adopt: true, which only warns, and remove it when the pods are ready"
+            )
+
+    def converge(self, tenant: Tenant, wanted: Sequence[Object], kinds: Sequence[Kind]) -> None:
+        """Write in order and delete last. A failure stops there, so no guard goes before its successor is in."""
+        live = {identity(item): item for item in self.objects_of(tenant.name, kinds)}
+        for item in wanted:
+            known = self.survey.namespaces.get(name_of(item)) if item["kind"] == "Namespace" else None
+            self.writer.ensure(item, live.pop(identity(item), known))
+        for item in live.values():
+            if namespace_of(item) == tenant.namespace:
+                self.writer.delete(item)

@@ -1,0 +1,67 @@
+"""The step of the role agent_namespace."""
+
+from __future__ import annotations
+
+from ..._manifests import admission, namespace, objects
+from ..._manifests.objects import FLEET, TEAM, Object, identity, labels_of, name_of
+from ..._policy.problems import CageError
+from ..compare import view
+from ..rollout import Rollout, Tenant
+
+_ADMISSION = (objects.ADMISSION_POLICY, objects.ADMISSION_BINDING)
+
+
+def _tightens(rollout: Rollout, tenant: Tenant, wanted: list[Object]) -> bool:
+    live = {identity(item): view(item) for item in rollout.objects_of(tenant.name, _ADMISSION)}
+    return any(live.get(identity(item)) != view(item) for item in wanted if objects.kind_of(item) in _ADMISSION)
+
+
+def _converge(rollout: Rollout, tenant: Tenant) -> None:
+    rollout.require_consent(tenant)
+    runtime = rollout.runtimes[tenant.name]
+    if runtime.refusal and tenant.namespace in rollout.survey.namespaces:
+        # Demanding a class that can't run would stop the team's pods. A new namespace has none, and starts closed.
+        raise CageError(runtime.refusal)
+    wanted = namespace.render(tenant.owner, tenant.cluster, rollout.platform_facts, runtime.name)
+    if tenant.cluster.adopt:
+        rollout.note("warning", "admission only warns, and there is no quota, while cluster.adopt is true", tenant.name)
+    refused = (tenant.cluster.adopt or _tightens(rollout, tenant, wanted)) and rollout.refused_pods(tenant)
+    if refused:
+        rollout.note("warning", f"{refused}. They go on running. Fix: change them before they restart", tenant.name)
+    rollout.converge(tenant, wanted, objects.NAMESPACE_GUARDS)
+
+    # Admission for a namespace that the team has left goes when that namespace has gone.
+    for item in rollout.objects_of(tenant.name, _ADMISSION[::-1]):
+        guarded = name_of(item).removeprefix(admission.policy_name(""))
+        taken = any(team.cluster and team.cluster.namespace == guarded for team in rollout.policy.teams.values())
+        if not taken and guarded not in rollout.survey.namespaces:
+            rollout.writer.delete(item)
+
+
+def _report_leftovers(rollout: Rollout) -> None:
+    policy = rollout.policy
+    in_use = {team.cluster.namespace for team in policy.teams.values() if team.cluster}
+    for name, item in rollout.survey.namespaces.items():
+        labels = labels_of(item)
+        team = labels.get(TEAM)
+        if labels.get(FLEET) != policy.fleet or not team or name in in_use or not policy.selects(team):
+            continue
+        if team in policy.on_track("cluster"):
+            message = f"its former namespace {name} keeps its guards. Fix: delete that namespace when it is empty"
+        else:
+            message = (
+                f"it is no longer in this cluster's inventory, and the namespace {name} keeps its guards. "
+                f"Fix: run the playbook remove with cage_only={team}"
+            )
+        rollout.note("warning", message, team)
+
+
+def run(rollout: Rollout) -> None:
+    if not rollout.platform_facts.admission_policies:
+        rollout.note(
+            "warning",
+            "the server has no ValidatingAdmissionPolicy, so nothing makes pods keep a read-only root, the team's "
+            "RuntimeClass and labels, and no token. Fix: upgrade to Kubernetes 1.30 or newer",
+        )
+    rollout.for_each_team(objects.NAMESPACE_GUARDS, lambda tenant: _converge(rollout, tenant))
+    _report_leftovers(rollout)

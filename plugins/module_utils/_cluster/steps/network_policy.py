@@ -1,0 +1,57 @@
+"""The step of the role network_policy."""
+
+from __future__ import annotations
+
+from ..._manifests import network, objects, widening
+from ..._manifests.objects import FLEET, Object, identity, labels_of, name_of, namespace_of
+from ..._policy.facts import Facts
+from ..rollout import Rollout, Tenant
+
+
+def _other_policies(rollout: Rollout) -> dict[str | None, list[Object]]:
+    """By namespace; those for the whole cluster are under None."""
+    found: dict[str | None, list[Object]] = {}
+    for kind in widening.KINDS:
+        policies = rollout.survey.if_readable(kind)
+        if policies is None:
+            what = f"{kind.plural}.{kind.group}"
+            rollout.note("warning", f"whether {what} widen any team's egress is unknown. Fix: let us list them")
+        for policy in policies or ():
+            ours = name_of(policy) in (network.NAME, network.CILIUM_NAME) and FLEET in labels_of(policy)
+            if not ours:
+                found.setdefault(namespace_of(policy), []).append(policy)
+    return found
+
+
+def _warnings(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Object]]) -> list[str]:
+    labels = {
+        **labels_of(rollout.survey.namespaces.get(tenant.namespace, {})),
+        **tenant.owner.labels,
+        "kubernetes.io/metadata.name": tenant.namespace,
+    }
+    warnings = []
+    for policy in (*others.get(tenant.namespace, ()), *others.get(None, ())):
+        directions = " and ".join(widening.opens(policy, tenant.namespace, labels))
+        if directions:
+            warnings.append(f"{identity(policy)} widens its {directions}. Fix: narrow or delete that policy")
+    for entry in tenant.destinations:
+        namespace = entry.namespace or (entry.service or "").partition("/")[0]
+        for name, team in rollout.policy.teams.items() if namespace else ():
+            if name != tenant.name and team.cluster and team.cluster.namespace == namespace:
+                warnings.append(f"{entry} is in team {name}'s namespace, which denies ingress ({entry.origin})")
+    return warnings
+
+
+def _converge(rollout: Rollout, tenant: Tenant, facts: Facts, others: dict[str | None, list[Object]]) -> None:
+    rollout.require_namespace(tenant)
+    if not rollout.objects_of(tenant.name, objects.NETWORK_GUARDS):
+        rollout.require_consent(tenant)
+    wanted, warnings = network.render(tenant.owner, tenant.cluster, tenant.destinations, facts)
+    for warning in warnings + (_warnings(rollout, tenant, others) if wanted else []):
+        rollout.note("warning", warning, tenant.name)
+    rollout.converge(tenant, wanted, objects.NETWORK_GUARDS)
+
+
+def run(rollout: Rollout) -> None:
+    facts, others = rollout.facts, _other_policies(rollout)
+    rollout.for_each_team(objects.NETWORK_GUARDS, lambda tenant: _converge(rollout, tenant, facts, others))

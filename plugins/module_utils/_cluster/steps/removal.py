@@ -1,0 +1,117 @@
+"""Takes teams off a cluster: workloads first, and the guards only when no pod is left to guard."""
+
+from __future__ import annotations
+
+import time
+
+from ..._manifests import objects
+from ..._manifests.objects import TEAM, WORKLOAD, Kind, Object, annotations_of, identity, labels_of, name_of
+from ..._policy.fleet import some
+from ..._policy.problems import CageError
+from ..api import Api, ApiError, in_parallel
+from ..compare import CREATED, released
+from ..connection import Unreachable
+from ..rollout import Rollout
+from .runtime_class import delete_unused
+
+_GUARDS = (objects.TRACING_POLICY, *objects.NETWORK_GUARDS, *objects.NAMESPACE_GUARDS[::-1])
+_PODS_END_WITHIN = 120  # seconds
+# What Kubernetes and OpenShift put in every namespace.
+_AUTOMATIC = {
+    "ConfigMap": ("kube-root-ca.crt", "openshift-service-ca.crt"),
+    "ServiceAccount": ("default", "builder", "deployer"),
+    "RoleBinding": ("system:deployers", "system:image-builders", "system:image-pullers"),
+}
+
+
+def _is_from(pod: Object, workloads: list[Object]) -> bool:
+    """Labels can be copied, so the pod's controller must be one that a workload of ours would have named."""
+    name = labels_of(pod).get(WORKLOAD)
+    owners = [owner["name"] for owner in pod["metadata"].get("ownerReferences") or ()]
+    known = "deletionTimestamp" in pod["metadata"] or name in {name_of(item) for item in workloads}
+    return bool(name) and known and any(name in (owner, owner.rpartition("-")[0]) for owner in owners)
+
+
+def _namespaced_kinds(api: Api) -> list[Kind]:
+    groups = api.request("GET", "/apis")["groups"]
+    # A kind may be served in one version of its group only.
+    versions = ["v1", *(version["groupVersion"] for group in groups for version in group["versions"])]
+    kinds: dict[tuple[str, str], Kind] = {}
+    for listing in in_parallel(
+        lambda version: api.request("GET", "/api/v1" if version == "v1" else f"/apis/{version}"), versions
+    ):
+        for entry in listing["resources"]:
+            if entry["namespaced"] and {"list", "delete"} <= set(entry["verbs"]) and entry["kind"] != "Event":
+                kind = Kind(listing["groupVersion"], entry["kind"], entry["name"])
+                kinds.setdefault((kind.group, kind.plural), kind)
+    return list(kinds.values())
+
+
+def _reason_to_keep(rollout: Rollout, namespace: Object) -> str | None:
+    if CREATED not in annotations_of(namespace):
+        return "the collection didn't create it"
+    api, owner = rollout.survey.api, objects.Owner(rollout.policy.fleet, labels_of(namespace)[TEAM])
+    try:
+        lists = in_parallel(lambda kind: api.list(kind, name_of(namespace), metadata_only=True), _namespaced_kinds(api))
+    except ApiError as error:
+        return f"what it holds is unknown ({error})"
+    made_by_us = {kind.kind for kind in objects.WRITTEN} | {"Pod", "ReplicaSet", "CiliumEndpoint"}
+    foreign = [
+        identity(item)
+        for listed in lists
+        for item in listed
+        if name_of(item) not in _AUTOMATIC.get(item["kind"], ())
+        and not (item["kind"] in made_by_us and objects.matches(owner.labels, labels_of(item)))
+    ]
+    return f"it holds {some(foreign)}" if foreign else None
+
+
+def _wait_for_pods(rollout: Rollout, namespaces: list[str]) -> None:
+    deadline = time.monotonic() + _PODS_END_WITHIN
+    while not rollout.check_mode and any(map(rollout.survey.running_pods, namespaces)):
+        if time.monotonic() > deadline:
+            raise CageError("its pods are still ending, so the guards stay. Fix: run remove again")
+        time.sleep(1)
+
+
+def _remove(rollout: Rollout, team: str) -> None:
+    namespaces = rollout.objects_of(team, [objects.NAMESPACE])
+    workloads = [
+        item for item in rollout.objects_of(team, objects.WORKLOADS) if not item["metadata"].get("ownerReferences")
+    ]
+    guards = rollout.objects_of(team, _GUARDS)
+    if not (namespaces or workloads or guards):
+        rollout.note("info", "there is nothing to remove", team)
+    guarded = sorted({*map(name_of, namespaces), *filter(None, map(objects.namespace_of, guards + workloads))})
+    others = [pod for name in guarded for pod in rollout.survey.running_pods(name) if not _is_from(pod, workloads)]
+    if others:
+        raise CageError(
+            f"nothing was removed: {some(map(identity, others))} would go on running without a cage. "
+            "Fix: stop the pods that the collection didn't make"
+        )
+    for item in workloads:
+        rollout.writer.delete(item)
+    _wait_for_pods(rollout, guarded)
+    for item in guards:
+        rollout.writer.delete(item)
+    for namespace in namespaces:
+        reason = _reason_to_keep(rollout, namespace)
+        if reason:
+            rollout.note("info", f"the namespace {name_of(namespace)} is kept, without its guards: {reason}", team)
+            rollout.writer.replace(released(namespace), namespace)
+        else:
+            rollout.writer.delete(namespace)
+
+
+def run(rollout: Rollout) -> None:
+    removed = set()
+    for team in rollout.policy.only:
+        try:
+            _remove(rollout, team)
+            removed.add(team)
+        except Unreachable:
+            raise
+        except CageError as error:
+            rollout.note("error", str(error), team)
+    staying = {rollout.runtimes[tenant.name].name for tenant in rollout.tenants if tenant.name not in removed}
+    delete_unused(rollout, {name for name in staying if name}, frozenset(removed))

@@ -1,0 +1,87 @@
+"""Reads a cluster. Each list is fetched once, and only if something asks for it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from .._manifests import objects
+from .._manifests.objects import Kind, Object, dig, labels_of, name_of, namespace_of
+from .api import Api, ApiError
+
+
+class Survey:
+    def __init__(self, api: Api) -> None:
+        self.api = api
+        self.version: str = api.request("GET", "/version").get("gitVersion", "unknown")
+        self._served: dict[str, set[str]] = {}
+        self._lists: dict[tuple[Kind, str], list[Object]] = {}
+
+    def serves(self, kind: Kind) -> bool:
+        if kind.api_version not in self._served:
+            found = self.api.find(kind.path().rpartition("/")[0]) or {}
+            self._served[kind.api_version] = {resource["name"] for resource in found.get("resources") or ()}
+        return kind.plural in self._served[kind.api_version]
+
+    def all(self, kind: Kind, labels: str = "") -> list[Object]:
+        """Empty when the server has no such kind. A list that we may not read raises."""
+        if (kind, labels) not in self._lists:
+            self._lists[kind, labels] = self.api.list(kind, labels=labels) if self.serves(kind) else []
+        return self._lists[kind, labels]
+
+    def if_readable(self, kind: Kind, labels: str = "") -> list[Object] | None:
+        try:
+            return self.all(kind, labels)
+        except ApiError as error:
+            if error.status == 403:
+                return None
+            raise
+
+    def settings(self, namespace: str | None, name: str) -> dict[str, str] | None:
+        """A ConfigMap's data; None if it isn't there or we may not read it."""
+        try:
+            return dig(self.api.find(objects.CONFIG_MAP.path(namespace, name)), "data") or None
+        except ApiError as error:
+            if error.status == 403:
+                return None
+            raise
+
+    @cached_property
+    def platform(self) -> str:
+        groups = {group["name"] for group in self.api.request("GET", "/apis").get("groups") or ()}
+        if groups & {"security.openshift.io", "config.openshift.io"}:
+            return "openshift"
+        return "rke2" if "rke2" in self.version else "kubernetes"
+
+    @cached_property
+    def namespaces(self) -> dict[str, Object]:
+        return {name_of(item): item for item in self.all(objects.NAMESPACE)}
+
+    def daemon_set(self, *names: str) -> Object | None:
+        """The first DaemonSet that has one of these names, as its own or in its pods' usual labels."""
+        for item in self.all(objects.DAEMON_SET):
+            labels = labels_of(item["spec"]["template"])
+            if {name_of(item), labels.get("k8s-app"), labels.get("app.kubernetes.io/name")} & set(names):
+                return item
+        return None
+
+    @cached_property
+    def cilium(self) -> Object | None:
+        """Its agents. The CRDs alone prove nothing: they outlive an uninstall."""
+        return self.daemon_set("cilium", "cilium-agent") if self.serves(objects.CILIUM_POLICY) else None
+
+    @cached_property
+    def cilium_settings(self) -> dict[str, str] | None:
+        return self.settings(namespace_of(self.cilium), "cilium-config") if self.cilium else None
+
+    @cached_property
+    def tetragon(self) -> Object | None:
+        return self.daemon_set("tetragon")
+
+    @cached_property
+    def tetragon_settings(self) -> dict[str, str] | None:
+        if not self.tetragon:
+            return None
+        return self.settings(namespace_of(self.tetragon), f"{name_of(self.tetragon)}-config")
+
+    def running_pods(self, namespace: str) -> list[Object]:
+        return [pod for pod in self.api.list(objects.POD, namespace) if objects.is_running(pod)]

@@ -1,0 +1,92 @@
+"""The ValidatingAdmissionPolicy for what Pod Security doesn't check.
+
+An update is judged only by what it changes. Otherwise a pod that predates the policy could never lose its
+finalizers or report its status.
+"""
+
+from __future__ import annotations
+
+import json
+
+from .._policy.cluster import Cluster
+from .objects import ADMISSION_BINDING, ADMISSION_POLICY, Object, Owner
+
+_CONTAINERS = (
+    "oldObject == null ? dyn(object.spec.containers + object.spec.?initContainers.orValue([])) : "
+    "object.spec.?ephemeralContainers.orValue([])"
+    ".filter(c, !oldObject.spec.?ephemeralContainers.orValue([]).exists(old, old.name == c.name))"
+)
+_WRITABLE = "variables.added.filter(c, !c.?securityContext.?readOnlyRootFilesystem.orValue(false)).map(c, c.name)"
+_TOKEN = (
+    "object.spec.?volumes.orValue([])"
+    ".exists(v, v.?projected.?sources.orValue([]).exists(source, has(source.serviceAccountToken)))"
+)
+
+
+def policy_name(namespace: str) -> str:
+    return f"agentcage-{namespace}"
+
+
+def _rule(expression: str, message: str) -> Object:
+    return {"expression": expression, "message": message, "reason": "Forbidden"}
+
+
+def _validations(cluster: Cluster, runtime_class: str | None) -> list[Object]:
+    advice = "securityContext.readOnlyRootFilesystem: true, and mount an emptyDir wherever it must write"
+    rules = [
+        {
+            **_rule("size(variables.writable) == 0", f"on each container, set {advice}"),
+            "messageExpression": f"'on container ' + variables.writable.join(', ') + ', set {advice}'",
+        }
+    ]
+    for name, value in cluster.selector.items():
+        carries = f".metadata.?labels[?{json.dumps(name)}] == optional.of({json.dumps(value)})"
+        rules.append(
+            _rule(
+                f"object{carries} || (oldObject != null && !(oldObject{carries}))",
+                f'give the pod the label {name}: "{value}" and keep it there; Tetragon finds agents by it',
+            )
+        )
+    if runtime_class:
+        rules.append(
+            _rule(
+                f"oldObject != null || object.spec.?runtimeClassName == optional.of({json.dumps(runtime_class)})",
+                f"set spec.runtimeClassName: {runtime_class}; this team's pods run under {cluster.isolation}",
+            )
+        )
+    if not cluster.token:
+        rules.append(
+            _rule(
+                f"oldObject != null || !{_TOKEN}",
+                "set spec.automountServiceAccountToken: false and mount no token, or ask for cluster.token: true",
+            )
+        )
+    return rules
+
+
+def render(owner: Owner, cluster: Cluster, runtime_class: str | None) -> list[Object]:
+    name = policy_name(cluster.namespace)
+    pods = {
+        "apiGroups": [""],
+        "apiVersions": ["v1"],
+        "operations": ["CREATE", "UPDATE"],
+        # Labels can be written through the status too.
+        "resources": ["pods", "pods/ephemeralcontainers", "pods/status"],
+        "scope": "*",
+    }
+    policy = {
+        "failurePolicy": "Fail",
+        "matchConstraints": {
+            "matchPolicy": "Equivalent",
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": cluster.namespace}},
+            "objectSelector": {},
+            "resourceRules": [pods],
+        },
+        "variables": [
+            {"name": "added", "expression": _CONTAINERS},
+            {"name": "writable", "expression": _WRITABLE},
+        ],
+        "validations": _validations(cluster, runtime_class),
+    }
+    binding = {"policyName": name, "validationActions": ["Warn", "Audit"] if cluster.adopt else ["Deny"]}
+    return [owner.make(ADMISSION_POLICY, name, spec=policy), owner.make(ADMISSION_BINDING, name, spec=binding)]

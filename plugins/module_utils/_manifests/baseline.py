@@ -1,0 +1,90 @@
+"""What admission would say of a pod that is already running. The API server only judges pods as they arrive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._policy.cluster import Cluster
+from .objects import Object, dig, labels_of, matches
+
+# From the "restricted" level of the Pod Security Standards.
+_VOLUMES = {"configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image", "persistentVolumeClaim"}
+_VOLUMES |= {"projected", "secret"}
+_SYSCTLS = {"kernel.shm_rmid_forced"} | {
+    f"net.ipv4.{name}"
+    for name in [
+        "ip_local_port_range",
+        "ip_local_reserved_ports",
+        "ip_unprivileged_port_start",
+        "ping_group_range",
+        "tcp_fin_timeout",
+        "tcp_keepalive_intvl",
+        "tcp_keepalive_probes",
+        "tcp_keepalive_time",
+        "tcp_rmem",
+        "tcp_syncookies",
+        "tcp_wmem",
+    ]
+}
+_SELINUX_TYPES = (None, "", "container_t", "container_init_t", "container_kvm_t", "container_engine_t")
+
+
+def containers_of(spec: Object) -> list[Object]:
+    return [item for key in ("initContainers", "containers", "ephemeralContainers") for item in spec.get(key) or ()]
+
+
+def mounts_token(volume: Object) -> bool:
+    return any("serviceAccountToken" in source for source in dig(volume, "projected", "sources") or ())
+
+
+def _either_level(context: Object) -> dict[str, object]:
+    selinux = context.get("seLinuxOptions") or {}
+    return {
+        "may run as root": context.get("runAsUser") == 0 or context.get("runAsNonRoot") is False,
+        "has no seccomp profile": dig(context, "seccompProfile", "type") == "Unconfined",
+        "turns AppArmor off": dig(context, "appArmorProfile", "type") == "Unconfined",
+        "sets SELinux options": selinux.get("type") not in _SELINUX_TYPES or selinux.get("user") or selinux.get("role"),
+    }
+
+
+def _container(container: Object, pod: Object) -> Iterator[tuple[str, object]]:
+    context = container.get("securityContext") or {}
+    capabilities = context.get("capabilities") or {}
+    added = set(capabilities.get("add") or ()) - {"NET_BIND_SERVICE"}
+    yield from _either_level(context).items()
+    yield "may run as root", not (context.get("runAsNonRoot") or pod.get("runAsNonRoot"))
+    yield "has no seccomp profile", not (context.get("seccompProfile") or pod.get("seccompProfile"))
+    yield "is privileged", context.get("privileged")
+    yield "allows privilege escalation", context.get("allowPrivilegeEscalation") is not False
+    yield "keeps capabilities", added or "ALL" not in (capabilities.get("drop") or ())
+    yield "unmasks /proc", context.get("procMount") not in (None, "Default")
+    yield "uses a host port", any(port.get("hostPort") for port in container.get("ports") or ())
+    yield "has a writable root", not context.get("readOnlyRootFilesystem")
+
+
+def escapes(spec: Object) -> list[str]:
+    """What a pod takes from the node, which no setting can make safe."""
+    found = [f"uses {name}" for name in ("hostNetwork", "hostPID", "hostIPC") if spec.get(name)]
+    sources = [source for volume in spec.get("volumes") or () for source in volume if source != "name"]
+    return found + [f"has a {source} volume" for source in sources if source not in _VOLUMES]
+
+
+def pod_security(spec: Object) -> list[str]:
+    context = spec.get("securityContext") or {}
+    checks = [
+        *_either_level(context).items(),
+        ("sets an unsafe sysctl", any(entry["name"] not in _SYSCTLS for entry in context.get("sysctls") or ())),
+        *(check for container in containers_of(spec) for check in _container(container, context)),
+    ]
+    return list(dict.fromkeys([*escapes(spec), *(fault for fault, found in checks if found)]))
+
+
+def violations(pod: Object, cluster: Cluster, runtime_class: str | None) -> list[str]:
+    spec = pod["spec"]
+    labels = ",".join(f"{name}={value}" for name, value in cluster.selector.items())
+    checks = {
+        f"lacks the labels {labels}": not matches(cluster.selector, labels_of(pod)),
+        f"isn't in the RuntimeClass {runtime_class}": runtime_class and spec.get("runtimeClassName") != runtime_class,
+        "mounts a token": not cluster.token and any(map(mounts_token, spec.get("volumes") or ())),
+    }
+    return pod_security(spec) + [fault for fault, found in checks.items() if found]

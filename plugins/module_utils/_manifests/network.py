@@ -1,0 +1,186 @@
+"""The default-deny NetworkPolicy, and the CiliumNetworkPolicy for what only Cilium can name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from .._policy.cluster import Cluster
+from .._policy.facts import Facts, Service, ServicePort
+from .._policy.network import Network, overlaps
+from .._policy.team import Destination
+from .objects import CILIUM_POLICY, NETWORK_POLICY, Object, Owner
+
+NAME = "agentcage-default-deny"
+CILIUM_NAME = "agentcage-names"
+API_SERVER = "default/kubernetes"
+
+
+@dataclass
+class Rules:
+    egress: list[Object] = field(default_factory=list)
+    ingress: list[Object] = field(default_factory=list)
+    cilium: list[Object] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def _ports(entry: Destination) -> list[Object]:
+    protocol = (entry.protocol or "tcp").upper()
+    if not entry.ports:
+        return [{"protocol": protocol}] if entry.protocol else []
+    return [
+        {"protocol": protocol, "port": span.low, **({"endPort": span.high} if span.high > span.low else {})}
+        for span in entry.ports
+    ]
+
+
+def _rule(direction: str, peers: list[Object], ports: list[Object]) -> Object:
+    if not peers:
+        raise ValueError("a rule with no peer allows every peer")
+    return {direction: peers, **({"ports": ports} if ports else {})}
+
+
+def _cilium_ports(ports: list[Object], **extra: Object) -> Object:
+    # Cilium takes ports as strings, 40 at most in one list; "0" is any port.
+    listed = [{**port, "port": str(port.get("port", 0))} for port in ports]
+    groups = [{"ports": listed[start : start + 40], **extra} for start in range(0, len(listed), 40)]
+    return {"toPorts": groups} if groups else {}
+
+
+def _pods(namespace: str, selector: dict[str, str]) -> Object:
+    peer: Object = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
+    return {**peer, "podSelector": {"matchLabels": dict(selector)}} if selector else peer
+
+
+def _blocks(networks: Sequence[Network]) -> list[Object]:
+    return [{"ipBlock": {"cidr": str(network)}} for network in networks]
+
+
+def _dns_ports(port: int) -> list[Object]:
+    return [{"protocol": protocol, "port": port} for protocol in ("UDP", "TCP")]
+
+
+def _add_dns(rules: Rules, facts: Facts, *, by_proxy: bool) -> None:
+    """Cilium learns a name's addresses from the answers that pass its proxy, so then DNS must take that way alone."""
+    proxy = {"rules": {"dns": [{"matchPattern": "*"}]}} if by_proxy else {}
+    for resolver in facts.resolvers:
+        ports = _dns_ports(resolver.port)
+        if by_proxy:
+            labels = {"k8s:io.kubernetes.pod.namespace": resolver.namespace}
+            labels.update((f"k8s:{name}", value) for name, value in resolver.selector.items())
+            rules.cilium.append({"toEndpoints": [{"matchLabels": labels}], **_cilium_ports(ports, **proxy)})
+        else:
+            rules.egress.append(_rule("to", [_pods(resolver.namespace, resolver.selector)], ports))
+    if facts.dns_node_addresses and facts.cilium:
+        to_ports = _cilium_ports(_dns_ports(53), **proxy)
+        rules.cilium.append({"toEntities": ["host"], **to_ports})
+        rules.cilium.append({"toCIDR": list(map(str, facts.dns_node_addresses)), **to_ports})
+    elif facts.dns_node_addresses:
+        rules.egress.append(_rule("to", _blocks(facts.dns_node_addresses), _dns_ports(53)))
+
+
+def _add_pods(rules: Rules, cluster: Cluster, namespace: str, selector: dict[str, str], ports: list[Object]) -> None:
+    rules.egress.append(_rule("to", [_pods(namespace, selector)], ports))
+    if namespace == cluster.namespace:
+        # Ingress is denied here too. Opening it to the namespace adds nothing: egress still picks the pods.
+        rules.ingress.append(_rule("from", [{"podSelector": {}}], ports))
+
+
+def service_ports(entry: Destination, service: Service) -> list[ServicePort]:
+    return [
+        port
+        for port in service.ports
+        if (not entry.ports or any(port.port in span for span in entry.ports))
+        and entry.protocol in (None, port.protocol)
+    ]
+
+
+def _add_service(rules: Rules, entry: Destination, cluster: Cluster, facts: Facts) -> None:
+    service = facts.service(str(entry.service))
+    if not service or not (service.selector or service.endpoints):
+        rules.warnings.append(
+            f"{entry} stays unreachable: no such Service is known, or it has no pods or endpoints ({entry.origin}). "
+            "Fix: create it and run again, use namespace and selector, or state it in cage_cluster_facts"
+        )
+        return
+    # The CNI judges a packet after the Service's address and port were translated.
+    ports: list[Object] = [
+        {"protocol": port.protocol.upper(), "port": port.target or port.port} for port in service_ports(entry, service)
+    ]
+    if not ports:
+        offered = ", ".join(str(port.port) for port in service.ports) or "none"
+        rules.warnings.append(
+            f"{entry} stays unreachable: the Service has no such port ({entry.origin}). Fix: name one of {offered}"
+        )
+    elif service.selector:
+        _add_pods(rules, cluster, service.name.partition("/")[0], service.selector, ports)
+    elif facts.cilium and service.name == API_SERVER:
+        rules.cilium.append({"toEntities": ["kube-apiserver"], **_cilium_ports(ports)})
+    else:
+        rules.egress.append(_rule("to", _blocks(service.endpoints), ports))
+
+
+def _inside_cluster(entry: Destination, cidr: Network, facts: Facts) -> Iterator[str]:
+    for what, ranges, fix in (
+        ("pods", facts.pod_ranges, "name them by service, or by namespace and selector"),
+        ("Services", facts.service_ranges, "name them by service"),
+        ("nodes", facts.node_addresses, f"use service: {API_SERVER} for the API server, or narrow the range"),
+    ):
+        if not any(overlaps(cidr, other) for other in ranges):
+            continue
+        if facts.cilium or what == "Services":
+            who = "Cilium" if facts.cilium else "NetworkPolicy"
+            yield (
+                f"{cidr} names {what}, which {who} doesn't match by address: they stay unreachable "
+                f"({entry.origin}). Fix: {fix}"
+            )
+        elif what == "pods":
+            yield f"{cidr} names pods, of any namespace, and their addresses change ({entry.origin}). Fix: {fix}"
+
+
+def _add_external(rules: Rules, entry: Destination, facts: Facts) -> None:
+    if entry.cidr:
+        rules.egress.append(_rule("to", _blocks([entry.cidr]), _ports(entry)))
+        rules.warnings += _inside_cluster(entry, entry.cidr, facts)
+    if entry.host and entry.host.endswith((".svc", ".cluster.local")):
+        rules.warnings.append(
+            f"{entry.host} is inside the cluster, where no rule matches by name ({entry.origin}). "
+            "Fix: use service: namespace/name"
+        )
+    elif entry.host and facts.resolves_names:
+        rules.cilium.append({"toFQDNs": [{"matchName": entry.host}], **_cilium_ports(_ports(entry))})
+    elif not entry.cidr:
+        why = (
+            "Cilium's L7 proxy is off (Helm: l7Proxy=true)" if facts.cilium else "only Cilium can allow a host by name"
+        )
+        rules.warnings.append(
+            f"{entry.host} is unreachable from this cluster: {why} ({entry.origin}). "
+            "Fix: add its cidr to the entry, or tracks: [workstation]"
+        )
+
+
+def render(
+    owner: Owner, cluster: Cluster, destinations: Sequence[Destination], facts: Facts
+) -> tuple[list[Object], list[str]]:
+    """The policies, in the order to apply them, and warnings about entries that they can't express."""
+    if cluster.adopt:
+        return [], ["egress and ingress are open while cluster.adopt is true. Fix: remove it when the team is ready"]
+    rules = Rules()
+    _add_dns(rules, facts, by_proxy=facts.resolves_names and any(entry.host for entry in destinations))
+    for entry in destinations:
+        if entry.service:
+            _add_service(rules, entry, cluster, facts)
+        elif entry.host or entry.cidr:
+            _add_external(rules, entry, facts)
+        else:
+            _add_pods(rules, cluster, entry.namespace or cluster.namespace, entry.selector, _ports(entry))
+
+    # Every pod of the namespace, whatever its labels.
+    spec: Object = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}
+    spec.update({name: listed for name, listed in (("ingress", rules.ingress), ("egress", rules.egress)) if listed})
+    policies = [owner.make(NETWORK_POLICY, NAME, cluster.namespace, spec=spec)]
+    if rules.cilium:
+        # First, because it may carry DNS. Alone it already denies all other egress.
+        cilium = {"endpointSelector": {}, "egress": rules.cilium}
+        policies.insert(0, owner.make(CILIUM_POLICY, CILIUM_NAME, cluster.namespace, spec=cilium))
+    return policies, rules.warnings

@@ -1,0 +1,123 @@
+"""Hardening of a pod spec, ours or anyone's."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from .._policy.cluster import Cluster
+from .._policy.facts import Facts
+from .._policy.kinds import Place, Record
+from .._policy.kubernetes import amount
+from .._policy.problems import CageError
+from .._policy.workload import Resources
+from . import baseline
+from .namespace import ACCOUNT
+from .objects import Object, dig
+
+UID = 10001
+HOME = "/home/agent"
+
+
+def _section(parent: Object, name: str) -> Object:
+    parent[name] = parent.get(name) or {}
+    section: Object = parent[name]
+    return section
+
+
+def _drop_root(context: Object, facts: Facts) -> None:
+    """OpenShift assigns ids from the namespace's range, and refuses any other."""
+    for name in ("runAsUser", "runAsGroup", "fsGroup"):
+        if context.get(name) == 0 or facts.platform == "openshift":
+            context.pop(name, None)
+    if context.get("runAsNonRoot") is False:
+        del context["runAsNonRoot"]
+    for name in ("seccompProfile", "appArmorProfile"):
+        if dig(context, name, "type") == "Unconfined":
+            del context[name]
+
+
+def _bound(container: Object, resources: Resources) -> None:
+    limits, requests = (_section(_section(container, "resources"), name) for name in ("limits", "requests"))
+    for name, limit in resources.limits.items():
+        # A default must never put the request above the limit.
+        own_limit = name in limits
+        limits.setdefault(name, max(limit, str(requests.get(name, limit)), key=amount))
+        if not own_limit:
+            requests.setdefault(name, resources.requests[name])
+
+
+def _harden_container(container: Object, facts: Facts, resources: Resources) -> dict[str, str]:
+    """Returns the empty folders that it now mounts, with their sizes."""
+    context = _section(container, "securityContext")
+    _drop_root(context, facts)
+    context.pop("privileged", None)
+    context.update(allowPrivilegeEscalation=False, readOnlyRootFilesystem=True, capabilities={"drop": ["ALL"]})
+    _bound(container, resources)
+
+    env = container["env"] = container.get("env") or []
+    if all(variable["name"] != "HOME" for variable in env):
+        env.append({"name": "HOME", "value": HOME})
+    home = next(variable.get("value") for variable in env if variable["name"] == "HOME") or HOME
+    mounts = container["volumeMounts"] = container.get("volumeMounts") or []
+    wanted = (("work", "/work", resources.work), ("tmp", "/tmp", resources.tmp), ("home", home, resources.home))
+    added = {}
+    for name, path, size in wanted:
+        if path != "/" and all(mount["mountPath"].rstrip("/") != path.rstrip("/") for mount in mounts):
+            mounts.append({"name": f"agentcage-{name}", "mountPath": path})
+            added[f"agentcage-{name}"] = size
+    return added
+
+
+def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | None, resources: Resources) -> Object:
+    """A copy that the team's namespace admits. What can't be made safe is refused, not dropped."""
+    spec = copy.deepcopy(spec)
+    context = _section(spec, "securityContext")
+    _drop_root(context, facts)
+    context["runAsNonRoot"] = True
+    context.setdefault("seccompProfile", {"type": "RuntimeDefault"})
+    if facts.platform != "openshift":
+        for name in ("runAsUser", "runAsGroup", "fsGroup"):
+            context.setdefault(name, UID)
+    spec.setdefault("serviceAccountName", spec.get("serviceAccount") or ACCOUNT)
+    spec["automountServiceAccountToken"] = cluster.token and spec.get("automountServiceAccountToken", True)
+    if runtime_class:
+        spec["runtimeClassName"] = runtime_class
+
+    volumes = spec["volumes"] = spec.get("volumes") or []
+    for container in (*(spec.get("initContainers") or ()), *spec["containers"]):
+        for name, size in _harden_container(container, facts, resources).items():
+            if all(volume["name"] != name for volume in volumes):
+                volumes.append({"name": name, "emptyDir": {"sizeLimit": size}})
+    for volume in volumes:
+        if "emptyDir" in volume:
+            _section(volume, "emptyDir").setdefault("sizeLimit", resources.work)
+
+    left = baseline.pod_security(spec)
+    if not cluster.token and any(map(baseline.mounts_token, volumes)):
+        left.append("mounts a token, which needs cluster.token: true")
+    if left:
+        raise CageError(f"This pod can't be hardened: it {', '.join(left)}. Fix: remove that from its spec.")
+    return spec
+
+
+def harden_any(item: Any, cluster: Cluster, facts: Facts, runtime_class: str | None) -> Object:
+    """Harden a bare spec, or the pod or pod template in a whole object."""
+    resources = Record(Resources).parse({}, Place(None, "resources", []))
+    if isinstance(dig(item, "containers"), list):
+        return harden(item, cluster, facts, runtime_class, resources)
+    result: Object = copy.deepcopy(item)
+    for path in ((), ("spec", "template"), ("spec", "jobTemplate", "spec", "template")):
+        pod = dig(result, *path)
+        if isinstance(dig(pod, "spec", "containers"), list):
+            pod["spec"] = harden(pod["spec"], cluster, facts, runtime_class, resources)
+            chosen = dig(result, "spec", "selector", "matchLabels") or {}
+            clash = [name for name, value in cluster.selector.items() if chosen.get(name, value) != value]
+            if clash:
+                raise CageError(
+                    f"Its own selector needs another value for the team's label {clash[0]}. "
+                    "Fix: select by another label."
+                )
+            _section(_section(pod, "metadata"), "labels").update(cluster.selector)
+            return result
+    raise CageError("There is no list of containers in it. Fix: pass a pod spec, or an object that has one.")

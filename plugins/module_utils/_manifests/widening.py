@@ -1,0 +1,54 @@
+"""Other people's policies that open what ours closes. Allow rules add up, whoever wrote them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from .objects import CILIUM_POLICY, NETWORK_POLICY, Kind, Object, dig, namespace_of
+
+_CLUSTERWIDE = Kind("cilium.io/v2", "CiliumClusterwideNetworkPolicy", "ciliumclusterwidenetworkpolicies")
+_ADMIN = Kind("policy.networking.k8s.io/v1alpha1", "AdminNetworkPolicy", "adminnetworkpolicies")
+_CALICO = Kind("crd.projectcalico.org/v1", "NetworkPolicy", "networkpolicies")
+_CALICO_GLOBAL = Kind("crd.projectcalico.org/v1", "GlobalNetworkPolicy", "globalnetworkpolicies")
+KINDS = (NETWORK_POLICY, CILIUM_POLICY, _CLUSTERWIDE, _ADMIN, _CALICO, _CALICO_GLOBAL)
+_DIRECTIONS = ("egress", "ingress")
+
+
+def _may_select(selector: Object | None, known: Mapping[str, str], prefixes: tuple[str, ...] = ("",)) -> bool:
+    """False only if a term about the namespace rules it out. Terms about pods may match: teams label their own."""
+    terms = [{"key": k, "operator": "In", "values": [v]} for k, v in (dig(selector, "matchLabels") or {}).items()]
+    for term in (*terms, *(dig(selector, "matchExpressions") or ())):
+        name = term["key"].removeprefix("k8s:").removeprefix("any:")
+        if name.startswith("reserved:") and term["operator"] in ("In", "Exists"):
+            return False
+        if name.startswith(prefixes):
+            listed = known.get(name) in (term.get("values") or ())
+            holds = {"In": listed, "NotIn": not listed, "Exists": name in known, "DoesNotExist": name not in known}
+            if not holds.get(term["operator"], True):
+                return False
+    return True
+
+
+def _cilium(policy: Object, namespace: str, labels: Mapping[str, str]) -> Iterator[str]:
+    own, inherited = "io.kubernetes.pod.namespace", "io.cilium.k8s.namespace.labels."
+    known = {own: namespace, **{inherited + name: value for name, value in labels.items()}}
+    for spec in filter(None, (policy.get("spec"), *(policy.get("specs") or ()))):
+        if "endpointSelector" in spec and _may_select(spec["endpointSelector"], known, (own, inherited)):
+            # In Cilium an empty rule allows nothing.
+            yield from (direction for direction in _DIRECTIONS if any(spec.get(direction) or ()))
+
+
+def opens(policy: Object, namespace: str, labels: Mapping[str, str]) -> list[str]:
+    """The directions in which a policy may allow traffic for pods of a namespace with these labels."""
+    if namespace_of(policy) not in (None, namespace):
+        return []
+    spec = policy.get("spec") or {}
+    if policy["apiVersion"] == NETWORK_POLICY.api_version:
+        return [way for way in _DIRECTIONS if spec.get(way) and way.title() in spec.get("policyTypes", ())]
+    if policy["apiVersion"] == CILIUM_POLICY.api_version:
+        return list(dict.fromkeys(_cilium(policy, namespace, labels)))
+    # Calico's selectors are a language of their own, so each of its global policies counts.
+    subject = dig(spec, "subject", "namespaces") or dig(spec, "subject", "pods", "namespaceSelector")
+    if not _may_select(subject, labels):
+        return []
+    return [way for way in _DIRECTIONS if any(rule.get("action") == "Allow" for rule in spec.get(way) or ())]

@@ -1,0 +1,77 @@
+"""A team's `workloads`, as Deployments, Jobs and CronJobs."""
+
+from __future__ import annotations
+
+from .._policy.cluster import Cluster
+from .._policy.facts import Facts
+from .._policy.workload import Volume, Workload
+from .objects import CRON_JOB, DEPLOYMENT, DIGEST, JOB, WORKLOAD, Object, Owner, digest
+from .pod import harden
+
+
+def _source(volume: Volume) -> Object:
+    if volume.secret:
+        return {"secret": {"secretName": volume.secret}}
+    if volume.config_map:
+        return {"configMap": {"name": volume.config_map}}
+    if volume.claim:
+        return {"persistentVolumeClaim": {"claimName": volume.claim}}
+    return {"emptyDir": {"sizeLimit": volume.size}}
+
+
+def _pod(workload: Workload) -> Object:
+    env: list[Object] = [{"name": name, "value": value} for name, value in workload.env.items()]
+    for name, reference in workload.secret_env.items():
+        secret, key = reference.split("/")
+        env.append({"name": name, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}})
+    volumes = {f"volume-{index}": volume for index, volume in enumerate(workload.volumes)}
+    mounts = [
+        {
+            "name": name,
+            "mountPath": volume.path,
+            "readOnly": bool(volume.read_only or volume.secret or volume.config_map),
+        }
+        for name, volume in volumes.items()
+    ]
+    container = {
+        "name": "agent",
+        "image": workload.image,
+        **({"command": list(workload.command)} if workload.command else {}),
+        **({"args": list(workload.args)} if workload.args else {}),
+        "workingDir": "/work",
+        "env": env,
+        "volumeMounts": mounts,
+    }
+    return {
+        "containers": [container],
+        "volumes": [{"name": name, **_source(volume)} for name, volume in volumes.items()],
+        "enableServiceLinks": False,
+        **({"imagePullSecrets": [{"name": name} for name in workload.pull_secrets]} if workload.pull_secrets else {}),
+    }
+
+
+def _render(owner: Owner, workload: Workload, cluster: Cluster, facts: Facts, runtime_class: str | None) -> Object:
+    spec = harden(_pod(workload), cluster, facts, runtime_class, workload.resources)
+    template = {"metadata": {"labels": {**cluster.selector, **owner.labels, WORKLOAD: workload.name}}, "spec": spec}
+    if workload.controller == "deployment":
+        # A Deployment's selector can't change, so it is ours and not the team's.
+        body = {
+            "replicas": 1 if workload.replicas is None else workload.replicas,
+            "selector": {"matchLabels": {WORKLOAD: workload.name}},
+            "template": template,
+        }
+        return owner.make(DEPLOYMENT, workload.name, cluster.namespace, spec=body)
+
+    spec["restartPolicy"] = "Never"
+    deadline = {"activeDeadlineSeconds": workload.timeout.seconds} if workload.timeout else {}
+    job = {"backoffLimit": 0, **deadline, "template": template}  # an agent's work isn't safe to repeat unasked
+    if workload.controller == "cronjob":
+        body = {"schedule": workload.schedule, "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": job}}
+        return owner.make(CRON_JOB, workload.name, cluster.namespace, spec=body)
+    item = owner.make(JOB, workload.name, cluster.namespace, spec=job)
+    item["metadata"]["annotations"] = {DIGEST: digest(job)}
+    return item
+
+
+def render(owner: Owner, cluster: Cluster, facts: Facts, runtime_class: str | None) -> list[Object]:
+    return [_render(owner, workload, cluster, facts, runtime_class) for workload in cluster.workloads]
