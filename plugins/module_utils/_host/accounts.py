@@ -1,0 +1,117 @@
+"""Doing things as a developer. Their folders are written by agents, so root never works in them."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import pwd
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._policy.problems import CageError
+
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+def require_root() -> None:
+    if os.geteuid():
+        raise CageError("This needs root on the workstation. Fix: run it with become: true.")
+
+
+def run(
+    command: Sequence[str], env: Mapping[str, str] | None = None, timeout: float = 60, cwd: str = "/"
+) -> subprocess.CompletedProcess[str]:
+    """Never raises: a program that is missing or hangs gives the exit code 127 or 124, as in a shell."""
+    # Output goes to files: something that a login script starts in the background would hold a pipe open.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        try:
+            process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env, cwd=cwd, start_new_session=True
+            )
+        except OSError as error:
+            return subprocess.CompletedProcess(command, 127, "", f"{command[0]}: {error.strerror}")
+        try:
+            process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            return subprocess.CompletedProcess(command, 124, "", f"{command[0]}: no answer in {timeout:g} s")
+        out.seek(0)
+        err.seek(0)
+        return subprocess.CompletedProcess(
+            command, process.returncode, os.fsdecode(out.read()), os.fsdecode(err.read())
+        )
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    uid: int
+    gid: int
+    home: str
+    shell: str
+
+    @classmethod
+    def named(cls, name: str) -> Account:
+        try:
+            entry = pwd.getpwnam(name)
+        except KeyError:
+            raise CageError(f"there is no user {name} on this host. Fix: correct cage_users") from None
+        return cls(name, entry.pw_uid, entry.pw_gid, entry.pw_dir.rstrip("/") or "/", entry.pw_shell or "/bin/sh")
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"HOME": self.home, "USER": self.name, "LOGNAME": self.name, "SHELL": self.shell, "PATH": SYSTEM_PATH}
+
+    def call(self, work: Callable[[], Any]) -> Any:
+        """The result of `work`, run in a child process that has only this user's rights. It must be JSON."""
+        reading, writing = os.pipe()
+        child = os.fork()
+        if not child:
+            try:
+                with os.fdopen(writing, "w") as pipe:
+                    json.dump(self._drop_and_call(work), pipe)
+            finally:
+                os._exit(0)
+        os.close(writing)
+        with os.fdopen(reading) as pipe:
+            text = pipe.read()
+        os.waitpid(child, 0)
+        try:
+            answer = json.loads(text)
+        except ValueError:
+            raise CageError(f"the work as {self.name} ended without a result") from None
+        if "error" in answer:
+            raise CageError(answer["error"])
+        return answer["value"]
+
+    def _drop_and_call(self, work: Callable[[], Any]) -> dict[str, Any]:
+        try:
+            os.chdir("/")
+            if os.geteuid() != self.uid:
+                os.initgroups(self.name, self.gid)
+                os.setgid(self.gid)
+                os.setuid(self.uid)
+            # Root's temporary folder may be closed to the user.
+            tempfile.tempdir = "/tmp"
+            return {"value": work()}
+        except (CageError, OSError) as error:
+            return {"error": str(error)}
+        except Exception as error:  # its text could quote the user's files
+            return {"error": f"unexpected {type(error).__name__} while working as {self.name}"}
+
+    def typed(self, programs: Sequence[str]) -> dict[str, str] | None:
+        """What typing each name starts in the user's own login shell; None if the shell didn't say.
+
+        A function gives its own name, and an alias its definition. Call this as the user.
+        """
+        script = "; ".join(f"printf '\\n@@{name}='; command -v {name}" for name in programs) + "; echo; echo @@end="
+        answer = run([self.shell, "-l", "-i", "-c", script], {**self.environment, "TERM": "dumb"}, timeout=20)
+        found = dict(line[2:].partition("=")[::2] for line in answer.stdout.splitlines() if line.startswith("@@"))
+        return {name: found.get(name, "") for name in programs} if "end" in found else None

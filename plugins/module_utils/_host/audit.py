@@ -1,0 +1,187 @@
+"""Compares what ai-jail would really do with what the policy grants. Runs as the user, and starts no jail."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from .._policy import exposure, variables
+from .._policy.exposure import expand, within
+from .._policy.problems import CageError, Note, printable
+from . import mount_plan
+from .accounts import Account, run
+from .agents import AGENTS, BY_PROGRAM
+from .ai_jail import JAIL_ENV
+from .mount_plan import Plan
+from .projects import POLICY_FILE, Grants, Projects, no_grants
+from .teams import Spec, teams_of, users_of
+
+CONTROLS = ("filesystem", "secrets", "egress", "kernel", "no_push")
+_DECOYS = dict.fromkeys(("GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN", "AGENTCAGE_DECOY"), "decoy")
+_OWN_SOCKET = re.compile(r"/tmp/ai-jail-(proxy|forward)\.[0-9.]+\.sock")
+_MOST_FOLDERS = 20000  # searched for planted policy files in one project
+
+Fault = tuple[str, str]  # the control, and what is wrong
+
+
+@dataclass(frozen=True)
+class Launch:
+    home: str
+    project: str
+    program: str
+    grants: Grants
+
+
+def _writes(plan: Plan, launch: Launch) -> Iterator[Fault]:
+    agent = BY_PROGRAM.get(os.path.basename(launch.program))
+    granted = [
+        launch.project,
+        *launch.grants["rw_maps"],
+        "~/.local/share/ai-jail/cache",
+        *(agent.state if agent else ()),
+    ]
+    allowed = [] if launch.grants["lockdown"] else [os.path.realpath(expand(path, launch.home)) for path in granted]
+    for path in plan.writable:
+        if not _OWN_SOCKET.fullmatch(path) and not any(within(os.path.realpath(path), top) for top in allowed):
+            yield "filesystem", f"{path} is writable"
+
+
+def _reads(plan: Plan, launch: Launch) -> Iterator[Fault]:
+    # A name that nothing maps by itself: it shows only if the home as a whole does.
+    unmapped = os.path.join(os.path.realpath(launch.home), ".agentcage-decoy")
+    if plan.shows(unmapped) or plan.shares_dotfiles:
+        yield "filesystem", "the home is not an empty tmpfs"
+    for name in (*exposure.CREDENTIALS, *exposure.SOCKETS):
+        path = os.path.realpath(expand(name, launch.home))
+        if os.path.exists(path) and plan.shows(path):
+            yield "secrets", f"{name} is visible"
+    for name in launch.grants["mask"]:
+        path = os.path.realpath(expand(name, launch.home, launch.project))
+        if os.path.isfile(path) and plan.shows(path):
+            yield "secrets", f"{name} is not masked"
+
+
+def _network(plan: Plan, grants: Grants, *, exact: bool) -> Iterator[Fault]:
+    if plan.open_network:
+        yield "egress", "the network is unrestricted"
+    hosts = {*grants["hosts"], *grants["private_hosts"]}
+    for found, wanted in ((plan.hosts, hosts), (plan.ports, set(grants["local_ports"]))):
+        extra, lacking = (set(), set()) if found is None else (set(found) - set(wanted), set(wanted) - set(found))
+        if extra:
+            yield "egress", f"it may reach {', '.join(sorted(map(str, extra)))}"
+        if lacking and exact:
+            yield "egress", f"it can't reach {', '.join(sorted(map(str, lacking)))}, which the policy allows"
+
+
+def judge(plan: Plan, launch: Launch, *, exact: bool = True) -> list[Fault]:
+    granted = {entry.partition("=")[0] for entry in (*launch.grants["env"], *JAIL_ENV)}
+    passed = (plan.variables or set()) - granted
+    faults = [*_writes(plan, launch), *_reads(plan, launch), *_network(plan, launch.grants, exact=exact)]
+    if passed & {"*", "AGENTCAGE_DECOY"}:
+        faults.append(("secrets", "the user's whole environment is passed"))
+    faults += [("no_push", f"{name} is passed") for name in sorted(passed) if variables.can_push(name)]
+    return faults + [("kernel", f"{name} is off") for name in plan.missing_barriers]
+
+
+def _planted(project: str) -> list[str]:
+    """Subfolders with a policy file. ai-jail trusts all that lies under a trusted project."""
+    found = []
+    for folder, below, names in itertools.islice(os.walk(project), _MOST_FOLDERS):
+        below[:] = [name for name in below if name not in (".git", "node_modules")]
+        if POLICY_FILE in names and folder != project:
+            found.append(folder)
+    return found[:50]
+
+
+def _unknown(error: CageError) -> dict[str, Any]:
+    return {"team": None, "controls": dict.fromkeys(CONTROLS, "unknown"), "faults": [printable(str(error))]}
+
+
+class Auditor:
+    def __init__(self, account: Account, binary: str, *, check_mode: bool) -> None:
+        self.account = account
+        # Even a dry run creates the toolchain caches. With --no-toolchains it writes nothing.
+        self.command = [binary, "--dry-run", *(["--no-toolchains"] if check_mode else [])]
+
+    def _plan(self, folder: str, program: str) -> Plan:
+        done = run([*self.command, "--", program], {**self.account.environment, **_DECOYS}, cwd=folder)
+        if done.returncode:
+            # After a parse error ai-jail quotes the line, which may hold a secret.
+            raise CageError(
+                "ai-jail refuses to start: "
+                f"{done.stderr.strip().splitlines()[0] if done.stderr.strip() else done.returncode}"
+            )
+        return mount_plan.parse(done.stdout)
+
+    def _project(self, projects: Projects, folder: str) -> dict[str, Any]:
+        claim = projects.claim(folder)
+        spec = projects.teams[claim.team]
+        grants = projects.grants(folder, spec, claim.entry)
+        if not spec["direct_launch"]:
+            grants = no_grants(grants["mask"], lockdown=grants["lockdown"])
+        faults: list[Fault] = []
+        programs = [*(AGENTS[agent].program for agent in spec["agents"]), *claim.entry["command"][:1], "sh"]
+        for program in dict.fromkeys(programs):
+            plan = self._plan(folder, program)
+            faults += judge(plan, Launch(self.account.home, folder, program, grants))
+        for subfolder in _planted(folder) if spec["direct_launch"] and not grants["lockdown"] else ():
+            launch = Launch(self.account.home, folder, "sh", {**grants, "mask": []})
+            with contextlib.suppress(CageError):  # a file that stops the launch grants nothing
+                found = judge(self._plan(subfolder, "sh"), launch, exact=False)
+                faults += [(control, f"{what} through {subfolder}/{POLICY_FILE}") for control, what in found]
+        failed = {control for control, _ in faults}
+        controls = {control: "failed" if control in failed else "configured" for control in CONTROLS}
+        if plan.hosts is None:  # Seatbelt's profile shows neither hosts nor variables
+            controls.update(
+                {name: "unknown" for name in ("egress", "no_push") if name not in failed}, kernel="not_applicable"
+            )
+        return {
+            "team": claim.team,
+            "controls": controls,
+            "faults": list(dict.fromkeys(printable(what) for _, what in faults)),
+        }
+
+    def audit(self, teams: Mapping[str, Spec], only: list[str]) -> list[dict[str, Any]]:
+        projects = Projects(self.account.home, teams)
+        results = []
+        for folder in projects.folders:
+            if not set(only) & projects.claimants(folder):
+                continue
+            try:
+                result = self._project(projects, folder)
+            except CageError as error:
+                result = _unknown(error)
+            results.append({"user": self.account.name, "project": printable(folder), **result})
+        return results
+
+
+def host(teams: Mapping[str, Spec], only: list[str], binary: str | None, *, check_mode: bool) -> list[dict[str, Any]]:
+    """A result for each project of each user in the teams `only`."""
+    results = []
+    for name in users_of({team: teams[team] for team in only}):
+        try:
+            if not binary:
+                raise CageError("ai-jail is not installed")
+            account = Account.named(name)
+            results += account.call(
+                partial(Auditor(account, binary, check_mode=check_mode).audit, teams_of(name, teams), only)
+            )
+        except CageError as error:
+            results.append({"user": name, "project": None, **_unknown(error)})
+    return results
+
+
+def notes_of(results: list[dict[str, Any]]) -> Iterator[Note]:
+    for result in results:
+        where, faults = result["project"] or result["user"], "; ".join(result["faults"])
+        if "failed" in result["controls"].values():
+            fix = "run the role jail_policy, and take what is left out of ~/.ai-jail or the file named"
+            yield Note("error", f"the jail in {where} doesn't hold: {faults}. Fix: {fix}", result["team"])
+        elif faults:
+            yield Note("error", f"{where} could not be audited: {faults}", result["team"])

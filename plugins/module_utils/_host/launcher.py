@@ -1,0 +1,173 @@
+"""What runs when a developer types an agent's name. The role jail_launchers installs it on the host.
+
+The grants come from a file that no agent can write and go to ai-jail as flags. A project's `.ai-jail` may only add
+restrictions here, so it doesn't matter who wrote it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NoReturn
+
+from .._policy.exposure import expand, within
+from .._policy.problems import CageError, printable
+from . import files
+from .agents import BY_PROGRAM
+from .ai_jail import CLOSED, JAIL_ENV
+from .projects import POLICY_FILE, Grants, Projects, no_grants
+from .teams import Entry, Spec
+
+HOME = "/usr/local/lib/agentcage"
+BIN = f"{HOME}/bin"
+POLICIES = "/etc/agentcage"
+UNTRUSTED = "cage-untrusted"
+_STRING = r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\''
+
+
+def restrictions(text: str) -> dict[str, list[str]]:
+    """The lists of a `.ai-jail` that only tighten. Python 3.9 has no TOML parser, and lists of strings need none."""
+    found = {}
+    for name in ("mask", "deny_paths"):
+        listed = re.search(rf"^[ \t\ufeff]*{name}[ \t]*=[ \t]*\[((?:[\s,]|#[^\n]*\n|{_STRING})*)\]", text, re.MULTILINE)
+        strings = [word for word in re.findall(rf"#[^\n]*|{_STRING}", listed[1] if listed else "") if word[0] != "#"]
+        found[name] = [word[1:-1] if word[0] == "'" else json.loads(word, strict=False) for word in strings]
+    return found
+
+
+def _checkout(projects: Projects, here: str) -> str:
+    folder = here
+    while not projects.exposure.of(folder, writable=False):
+        if os.path.lexists(f"{folder}/.git"):
+            return folder
+        folder = os.path.dirname(folder)
+    return here
+
+
+def _common(teams: Mapping[str, Spec]) -> Spec:
+    """For a folder that no team claims: only what all of the user's teams grant."""
+    chosen = os.environ.get("AGENTCAGE_TEAM")
+    if chosen and chosen not in teams:
+        raise CageError(f"AGENTCAGE_TEAM is {chosen}, but your teams are {', '.join(teams)}")
+    specs: list[Any] = (
+        [teams[chosen]] if chosen else [s for s in teams.values() if not s["vanished"]] or [*teams.values()]
+    )
+    if len(specs) > 1:
+        _say(f"no team claims this folder, so it gets what {' and '.join(teams)} share; AGENTCAGE_TEAM picks one")
+    shared = specs[0].copy()
+    for name in ("hosts", "private_hosts", "local_ports", "env"):
+        shared[name] = [item for item in shared[name] if all(item in spec[name] for spec in specs)]
+    spec: Spec = shared
+    return spec
+
+
+def _grants(projects: Projects, here: str, *, untrusted: bool) -> tuple[str, Grants]:
+    root = next((folder for folder in reversed(projects.folders) if within(here, folder)), None)
+    if root:
+        claim = projects.claim(root)
+        spec, entry = projects.teams[claim.team], claim.entry
+    else:
+        root = _checkout(projects, here)
+        inside = [folder for folder in projects.folders if within(folder, root)]
+        if inside:
+            projects.check_root(root, lockdown=untrusted)
+            raise CageError(f"a jail in {root} would hold {inside[0]} without its policy. Fix: start in one project")
+        if untrusted:
+            projects.check_root(root, lockdown=True)
+            return root, no_grants([], lockdown=True)
+        spec = _common(projects.teams)
+        entry = Entry(path=root, command=[], rw_maps=[], ro_maps=[], mask=[], lockdown=False)
+    return root, no_grants(entry["mask"], lockdown=True) if untrusted else projects.grants(root, spec, entry)
+
+
+def _installation(projects: Projects, program: str) -> Iterator[str]:
+    """ai-jail maps a program in the home, but not the rest of an npm package, nor the Node.js that runs it."""
+    prefix, found, _ = os.path.realpath(program).partition("/lib/node_modules/")
+    node = shutil.which("node") if found else None
+    prefixes = [prefix, *([os.path.dirname(os.path.dirname(os.path.realpath(node)))] if node else [])] if found else []
+    for path in dict.fromkeys(f"{top}/{part}" for top in prefixes for part in ("bin", "lib/node_modules")):
+        if within(path, os.path.realpath(projects.home)) and not projects.exposure.of(path, writable=False):
+            yield path
+
+
+def _keep_login(home: str, program: str) -> list[str]:
+    """ai-jail maps only what exists, so a first login would be lost with the jail. Returns what we must map."""
+    agent = BY_PROGRAM[program]
+    paths = [expand(path, home) for path in agent.state]
+    for path in paths:
+        with contextlib.suppress(FileExistsError):
+            if path.endswith(".json"):
+                with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as state:
+                    state.write("{}\n")
+            else:
+                os.makedirs(path, mode=0o700)
+    return [] if agent.known_to_ai_jail else paths
+
+
+def _flags(grants: Grants, root: str, home: str, own: Mapping[str, list[str]]) -> list[str]:
+    hidden = [*grants["mask"], *own["mask"], *([POLICY_FILE] if os.path.exists(f"{root}/{POLICY_FILE}") else [])]
+    options: dict[str, Sequence[object]] = {
+        "--allow-host": grants["hosts"],
+        "--allow-private-host": grants["private_hosts"],
+        "--forward-port": grants["local_ports"],
+        "--env": [] if grants["lockdown"] else [*grants["env"], *JAIL_ENV],
+        "--rw-map": grants["rw_maps"],
+        "--map": grants["ro_maps"],
+        "--mask": list(dict.fromkeys(expand(path, home, root) for path in hidden)),
+        "--deny-path": [expand(path, home, root) for path in own["deny_paths"]],
+    }
+    pairs = [word for flag, values in options.items() for value in values for word in (flag, str(value))]
+    return ["--clean", *(flag for _, flag in CLOSED.values()), *(["--lockdown"] if grants["lockdown"] else []), *pairs]
+
+
+def _start(policy: Mapping[str, Any], name: str, program: str, arguments: list[str]) -> NoReturn:
+    home, here = os.environ["HOME"], os.getcwd()
+    projects = Projects(home, policy["teams"])
+    root, grants = _grants(projects, here, untrusted=name == UNTRUSTED)
+    text = files.peek(f"{root}/{POLICY_FILE}", root).decode(errors="replace")
+    if re.search(r"^\s*lockdown\s*=\s*true", text, re.MULTILINE):
+        grants = no_grants(grants["mask"], lockdown=True)
+    if grants["lockdown"]:
+        # The hosts and ports of ~/.ai-jail survive --lockdown. With another home, that file is never read.
+        os.environ["HOME"] = "/var/empty"
+        os.chdir(root)
+        command = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', here, program, *arguments]
+    else:
+        grants["rw_maps"] += _keep_login(home, name)
+        grants["ro_maps"] += _installation(projects, program)
+        if ":" in root:
+            os.chdir(root)  # ai-jail would split a map of it at the colon
+        elif here != root:
+            grants["rw_maps"].insert(0, root)
+        command = [name, *BY_PROGRAM[name].arguments, *arguments]
+    os.execv(policy["ai_jail"], ["ai-jail", *_flags(grants, root, home, restrictions(text)), "--", *command])
+
+
+def _say(message: str) -> None:
+    print(f"agentcage: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def main(name: str, arguments: list[str]) -> int:
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the agent would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    os.environ["PATH"] = os.pathsep.join(folder for folder in os.get_exec_path() if os.path.realpath(folder) != BIN)
+    wanted, *arguments = (arguments or ["bash"]) if name == UNTRUSTED else [name, *arguments]
+    program = shutil.which(wanted)
+    if not program:
+        _say(f"{wanted} is not installed")
+        return 127
+    try:
+        if name != UNTRUSTED and (os.environ.get("AGENTCAGE_JAIL") or os.uname().nodename == "ai-sandbox"):
+            os.execv(program, [wanted, *arguments])  # in the jail already
+        with open(f"{POLICIES}/{os.getuid()}.json", encoding="utf-8") as stream:
+            policy = json.load(stream)
+        _start(policy, name, os.path.abspath(program), arguments)
+    except (CageError, OSError, ValueError) as error:
+        _say(f"{wanted} was not started: {error}")
+        return 126

@@ -1,0 +1,86 @@
+"""A host's record of what one role put there, so that the role can take away exactly that."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from .._policy.problems import CageError
+from . import files
+
+FORMAT = 1
+FOLDER = "/var/lib/agentcage"
+_LARGEST = 2**28
+
+
+class Ledger:
+    """`teams` is the policy last rolled out, `files` has a record for each path, and `facts` is the role's own.
+
+    A record is noted in `pending` before its file is written. If the run dies there, the file's digest tells
+    which of the two records is the true one.
+    """
+
+    def __init__(self, role: str, folder: str = FOLDER) -> None:
+        self.folder = os.path.realpath(folder)
+        self.path = os.path.join(self.folder, f"{role}.json")
+        found = files.read(self.path, "/", _LARGEST)
+        try:
+            data: Any = json.loads(found[0]) if found else {"format": FORMAT}
+            newer = data["format"] > FORMAT
+        except (KeyError, TypeError, ValueError):
+            raise CageError(
+                f"{self.path} is damaged. Fix: restore it, or delete it; what it listed then counts as the user's own."
+            ) from None
+        if newer:
+            raise CageError(f"{self.path} was written by a newer release. Fix: upgrade the collection.")
+        self.teams: dict[str, Any] = data.get("teams", {})
+        self.files: dict[str, Any] = data.get("files", {})
+        self.pending: dict[str, Any] = data.get("pending", {})
+        self.facts: dict[str, Any] = data.get("facts", {})
+
+    @classmethod
+    @contextlib.contextmanager
+    def locked(cls, role: str, folder: str = FOLDER) -> Iterator[Ledger]:
+        """For writing, one run at a time. The lock is on the parent folder, so that taking it creates nothing."""
+        handle = os.open(os.path.dirname(folder), os.O_RDONLY)
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            yield cls(role, folder)
+        finally:
+            os.close(handle)
+
+    def record(self, path: str, digest: str | None) -> dict[str, Any] | None:
+        """The record that belongs to the file as it is now."""
+        pending = self.pending.get(path)
+        found: dict[str, Any] | None = pending if pending and pending["digest"] == digest else self.files.get(path)
+        return found
+
+    def _store(self, path: str, content: bytes) -> None:
+        os.makedirs(self.folder, mode=0o700, exist_ok=True)
+        files.write(path, self.folder, content, 0o600)
+
+    def save(self) -> None:
+        data = {"teams": self.teams, "files": self.files, "pending": self.pending, "facts": self.facts}
+        if any(data.values()):
+            self._store(self.path, json.dumps({"format": FORMAT, **data}, indent=1).encode())
+        else:
+            files.delete(self.path, self.folder)
+            files.delete_if_empty(self.folder, "/")
+
+    def back_up(self, path: str, content: bytes) -> str:
+        """Keep a copy where no agent can read it. Its name holds its digest, so none is ever overwritten."""
+        stem = re.sub(r"[^\w.-]+", "_", path.strip("/"), flags=re.ASCII)[-150:]
+        name = f"{stem}.{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}.{str(files.digest(content))[:12]}"
+        backup = os.path.join(self.folder, "backups", name)
+        self._store(backup, content)
+        return backup
+
+    def backed_up(self, backup: str) -> bytes | None:
+        found = files.read(backup, self.folder, _LARGEST)
+        return found[0] if found else None

@@ -1,0 +1,141 @@
+"""From `projects` entries to real folders, and from a folder to what its jail is granted. Runs as the user."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypedDict
+
+from .._policy.exposure import Exposure, expand, normalise, within
+from .._policy.problems import CageError, Note
+from . import git
+from .teams import Entry, Spec
+
+POLICY_FILE = ".ai-jail"
+
+
+class Grants(TypedDict):
+    """What one jail gets beyond its own folder. Maps are absolute."""
+
+    lockdown: bool
+    hosts: list[str]
+    private_hosts: list[str]
+    local_ports: list[int]
+    env: list[str]
+    rw_maps: list[str]
+    ro_maps: list[str]
+    mask: list[str]
+
+
+@dataclass(frozen=True)
+class Claim:
+    folder: str  # a real path
+    team: str
+    entry: Entry
+    by_pattern: bool
+
+
+def _folders(pattern: str, home: str) -> Iterator[tuple[str, bool]]:
+    literal = expand(pattern, home)
+    if os.path.isdir(literal):
+        yield os.path.realpath(literal), False
+    elif glob.has_magic(pattern):
+        steps = pattern.split("/")
+        fixed = next(index for index, step in enumerate(steps) if glob.has_magic(step))
+        base = os.path.realpath(expand("/".join(steps[:fixed]) or "/", home))
+        for match in sorted(glob.glob(os.path.join(glob.escape(base), *steps[fixed:]))):
+            # A link among the matches may have been planted, to get some other folder into a jail.
+            if os.path.isdir(match) and os.path.realpath(match) == match:
+                yield match, True
+
+
+class Projects:
+    """One user's projects."""
+
+    def __init__(self, home: str, teams: Mapping[str, Spec]) -> None:
+        self.home, self.teams = home, teams
+        self.exposure = Exposure(home, os.path.realpath)
+        self.missing: list[Note] = []
+        self._claims: dict[str, list[Claim]] = {}
+        for team, spec in teams.items():
+            for entry in spec["projects"]:
+                found = list(_folders(entry["path"], home))
+                for folder, by_pattern in found:
+                    self._claims.setdefault(folder, []).append(Claim(folder, team, entry, by_pattern))
+                if not found:
+                    self.missing.append(Note("info", f"{entry['path']} is not cloned yet", team))
+
+    @property
+    def folders(self) -> list[str]:
+        return sorted(self._claims)
+
+    def claimants(self, folder: str) -> set[str]:
+        return {claim.team for claim in self._claims[folder]}
+
+    def claim(self, folder: str) -> Claim:
+        """Within a team a path beats a pattern. A team that has left the inventory yields to one that hasn't."""
+        claims = self._claims[folder]
+        claims = [claim for claim in claims if not self.teams[claim.team]["vanished"]] or claims
+        if len({claim.team for claim in claims}) == 1:
+            claims = [claim for claim in claims if not claim.by_pattern] or claims
+        if len(claims) > 1:
+            names = " and ".join(f"{claim.entry['path']} of team {claim.team}" for claim in claims)
+            raise CageError(f"{folder} is claimed twice, by {names}. Fix: let one entry match it")
+        outer = next((other for other in self._claims if other != folder and within(folder, other)), None)
+        if outer:
+            raise CageError(f"{folder} lies in the project {outer}, whose agent could rewrite its policy. Fix: move it")
+        return claims[0]
+
+    def check_root(self, folder: str, *, lockdown: bool) -> None:
+        exposed = self.exposure.of(folder, writable=not lockdown)
+        if exposed:
+            raise CageError(f"a jail in {folder} would expose {exposed}. Fix: use a project's own folder")
+
+    def _map(self, path: str, folder: str, *, writable: bool) -> str:
+        written = expand(path, self.home, folder)
+        real = os.path.realpath(written)
+        exposed = self.exposure.of(written, writable=writable)
+        if exposed:
+            raise CageError(f"{folder}: mapping {path} would expose {exposed}. Fix: map a narrower path")
+        # An agent can plant a link in any project, and so choose what the next launch maps.
+        step = normalise(written)
+        while step != "/":
+            parent = os.path.realpath(os.path.dirname(step))
+            if os.path.islink(step) and any(within(parent, project) for project in (folder, *self._claims)):
+                raise CageError(f"{folder}: the map {path} passes a symlink in a project. Fix: map the real path")
+            step = os.path.dirname(step)
+        return normalise(written) if os.path.realpath(normalise(written)) == real else real
+
+    def grants(self, folder: str, spec: Spec, entry: Entry) -> Grants:
+        self.check_root(folder, lockdown=entry["lockdown"])
+        if entry["lockdown"]:
+            return no_grants(entry["mask"], lockdown=True)
+        shared = git.shared_folder(folder)
+        rw_maps = [self._map(path, folder, writable=True) for path in (*entry["rw_maps"], *filter(None, [shared]))]
+        ro_maps = [self._map(path, folder, writable=False) for path in entry["ro_maps"]]
+        if spec["devcontainer"] and os.path.isdir(f"{folder}/.devcontainer"):
+            ro_maps.append(self._map(".devcontainer", folder, writable=False))  # it can name commands for the host
+        # Another project inside a writable map must not have its policy rewritten from here.
+        reachable = [
+            f"{other}/{POLICY_FILE}"
+            for other in self.folders
+            if other != folder and any(within(other, os.path.realpath(path)) for path in rw_maps)
+        ]
+        return Grants(
+            lockdown=False,
+            hosts=spec["hosts"],
+            private_hosts=spec["private_hosts"],
+            local_ports=spec["local_ports"],
+            env=spec["env"],
+            rw_maps=rw_maps,
+            ro_maps=ro_maps,
+            mask=[*entry["mask"], *reachable],
+        )
+
+
+def no_grants(mask: list[str], *, lockdown: bool) -> Grants:
+    return Grants(
+        lockdown=lockdown, hosts=[], private_hosts=[], local_ports=[], env=[], rw_maps=[], ro_maps=[], mask=mask
+    )

@@ -1,0 +1,123 @@
+"""Looks at a workstation for the controller, which does the planning. Changes nothing."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from .._policy.exposure import within
+from .._policy.problems import CageError, Note
+from . import ai_jail, files, git
+from .accounts import Account
+from .ledger import Ledger
+from .managed import Target, target_of
+from .projects import POLICY_FILE, Projects
+from .teams import Request, Spec, effective, teams_of, users_of
+
+
+def _policy_file(account: Account, projects: Projects) -> str:
+    """ai-jail follows a linked ~/.ai-jail, as dotfile managers make, and so do we unless an agent can write there."""
+    path = os.path.join(os.path.realpath(account.home), POLICY_FILE)
+    real = os.path.realpath(path)
+    if real != path:
+        theirs = os.path.isfile(real) and os.stat(real).st_uid == account.uid
+        if not theirs or any(within(real, folder) for folder in projects.folders):
+            raise CageError(f"{path} links to {real}, which is in a project or not the user's own file. Fix: unlink it")
+    return real
+
+
+def _project(projects: Projects, folder: str) -> dict[str, Any]:
+    try:
+        folder.encode()
+        claim = projects.claim(folder)
+        grants = projects.grants(folder, projects.teams[claim.team], claim.entry)
+    except UnicodeError:
+        return {"folder": ascii(folder), "error": f"the name of {folder!a} is not UTF-8. Fix: rename it"}
+    except CageError as error:
+        return {"folder": folder, "error": str(error)}
+    repository = git.folder(folder)
+    config = files.peek(f"{repository}/config", repository) if repository else b""
+    return {
+        "folder": folder,
+        "team": claim.team,
+        "command": claim.entry["command"],
+        "grants": grants,
+        "masked": {
+            name: os.path.isdir(f"{folder}/{name}") for name in grants["mask"] if os.path.exists(f"{folder}/{name}")
+        },
+        "git": repository,
+        "tracked": git.tracks_policy_file(folder),
+        "git_secret": git.holds_secret(config),
+        "remote_hosts": git.remote_hosts(config),
+    }
+
+
+def _user(account: Account, teams: Mapping[str, Spec], programs: Sequence[str]) -> dict[str, Any]:
+    if not os.path.isdir(account.home):
+        raise CageError(f"the home {account.home} isn't there. Fix: run again after the user's first login")
+    projects = Projects(account.home, teams)
+    found = {
+        "home": os.path.realpath(account.home),
+        "owner": [account.uid, account.gid],
+        "projects": [_project(projects, folder) for folder in projects.folders],
+        "missing": [asdict(note) for note in projects.missing],
+        "git_secrets": [
+            path
+            for path in (f"{account.home}/.gitconfig", f"{account.home}/.config/git/config")
+            if git.holds_secret(files.peek(os.path.realpath(path), "/"))
+        ],
+        "typed": account.typed(programs) if programs else None,
+    }
+    try:
+        return {**found, "policy_file": _policy_file(account, projects)}
+    except CageError as error:
+        return {**found, "policy_file_error": str(error)}
+
+
+def users(teams: Mapping[str, Spec], programs: Sequence[str] = ()) -> Iterator[tuple[str, dict[str, Any]]]:
+    for name in users_of(teams):
+        try:
+            account = Account.named(name)
+            yield name, account.call(partial(_user, account, teams_of(name, teams), programs))
+        except CageError as error:
+            yield name, {"error": asdict(Note("error", f"{name}: {error}"))}
+
+
+def _has_account(name: str | None) -> bool:
+    try:
+        return not name or bool(Account.named(name))
+    except CageError:
+        return False
+
+
+def load(ledger: Ledger, targets: Sequence[Target]) -> dict[str, dict[str, Any]]:
+    """Each file with its record, or with the reason why it can't be read."""
+    loaded = {}
+    for target in targets:
+        try:
+            # A deleted account's files are no longer ours to look after.
+            found = target.load() if _has_account(target.user) else {"content": None, "digest": None}
+            loaded[target.path] = {**found, "record": ledger.record(target.path, found["digest"])}
+        except CageError as error:
+            loaded[target.path] = {"error": str(error), "record": ledger.files.get(target.path)}
+    return loaded
+
+
+def host(ledger: Ledger, request: Request, programs: Sequence[str], ai_jail_path: str | None) -> dict[str, Any]:
+    teams = effective(ledger.teams, request)
+    binary = ai_jail.locate(ai_jail_path)
+    known = {**ledger.pending, **ledger.files}
+    return {
+        "system": platform.system(),
+        "python": sys.executable,
+        "ai_jail": {"path": binary, "version": binary and ai_jail.version_at(binary)},
+        "teams": teams,
+        "teams_changed": teams != ledger.teams,
+        "users": dict(users(teams, programs)),
+        "files": load(ledger, [target_of(path, record) for path, record in known.items()]),
+    }

@@ -1,0 +1,65 @@
+"""Our share of a file that others write too.
+
+A claim lists how our version differs from theirs. Withdrawing it from the file as it is today gives their version,
+with whatever they have changed since.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+Data = dict[str, Any]
+Claim = list[dict[str, Any]]
+
+
+def _differences(theirs: Data, ours: Data, path: list[str]) -> Iterator[dict[str, Any]]:
+    for name in {**theirs, **ours}:
+        old, new, here = theirs.get(name), ours.get(name), [*path, name]
+        if name in theirs and name in ours and old == new:
+            continue
+        created = {} if name in theirs else {"created": True}
+        if isinstance(new, dict) and isinstance(old, dict if name in theirs else type(None)):
+            yield from _differences(old or {}, new, here)
+            if created:
+                yield {"path": here, "added": [], "removed": [], **created}
+        elif isinstance(new, list) and isinstance(old, list if name in theirs else type(None)):
+            added, removed = [x for x in new if x not in (old or ())], [x for x in old or () if x not in new]
+            yield {"path": here, "added": added, "removed": removed, **created}
+        else:
+            yield {"path": here, **({"old": old} if name in theirs else {}), **({"new": new} if name in ours else {})}
+
+
+def between(theirs: Data, ours: Data) -> Claim:
+    return list(_differences(theirs, ours, []))
+
+
+def _undo(parent: Data, name: str, step: dict[str, Any]) -> None:
+    if "added" in step:
+        if isinstance(parent.get(name), list):
+            kept = [item for item in parent[name] if item not in step["added"]]
+            parent[name] = kept + [item for item in step["removed"] if item not in kept]
+        if step.get("created") and parent.get(name) in ([], {}):
+            del parent[name]
+    elif (name in parent) == ("new" in step) and parent.get(name) == step.get("new"):
+        if "old" in step:
+            parent[name] = step["old"]
+        else:
+            del parent[name]
+
+
+def withdraw(current: Data, claim: Claim) -> Data:
+    data = copy.deepcopy(current)
+    for step in claim:
+        parent: Any = data
+        for name in step["path"][:-1]:
+            parent = parent.get(name) if isinstance(parent, dict) else None
+        if isinstance(parent, dict):
+            _undo(parent, step["path"][-1], step)
+    return data
+
+
+def displaced(claim: Claim) -> list[str]:
+    """The keys in which something of theirs was set aside."""
+    return [".".join(step["path"]) for step in claim if step.get("removed") or step.get("old", []) not in ([], {})]
