@@ -1,0 +1,9 @@
+---
+cage_team_security:
+  workstation:
+    agents: [claude]
+    projects:
+      - {path: ~/audit/*, lockdown: true}
+  cluster:
+    namespace: security-agents
+    isolation: kata

@@ -1,0 +1,12 @@
+---
+cage_team_research:
+  egress:
+    - {host: huggingface.co, reason: models, tracks: [workstation]}
+  workstation:
+    agents: [claude]
+    projects:
+      - ~/research/*
+  cluster:
+    namespace: research-agents
+    isolation: kata
+    gate: {observe_for: 2h} # under the floor, which has an exception for it

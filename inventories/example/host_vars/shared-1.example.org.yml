@@ -1,0 +1,5 @@
+---
+# One team on one workstation.
+cage_overrides_research:
+  workstation:
+    local_ports: [11434]

@@ -1,0 +1,14 @@
+---
+# On the inventory's own hosts, because --limit would skip a play on localhost. Nothing is connected to.
+- name: Validate the policy
+  hosts: "{{ __cage_scope | default('workstations:clusters') }}"
+  gather_facts: false
+  any_errors_fatal: true
+  tags: [always]
+  tasks:
+    - name: Validate every team # noqa: run-once[task]
+      agentcage.fleet.validate_policy:
+        connections: "{{ not __cage_offline | default(false) }}"
+        removal: "{{ __cage_removal | default(false) }}"
+      run_once: true
+      register: __cage_validation

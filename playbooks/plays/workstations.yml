@@ -1,0 +1,80 @@
+---
+# A host that fails or can't be reached stays in the run, so that the summary can name it and fail it last.
+- name: Cage the workstations
+  hosts: workstations
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  serial:
+    - "{{ cage_pilot | default(hostvars[groups.workstations[0]].cage_pilot) | default('100%', true) }}"
+    - 100%
+  vars:
+    __cage_summarised: true
+    __cage_has_teams: "{{ __cage_policy.teams | length > 0 }}"
+  tasks:
+    - name: Prepare
+      tags: [always]
+      block:
+        - name: Resolve the host's policy
+          agentcage.fleet.policy_info:
+            track: workstation
+          register: __cage_policy
+
+        - name: Check the settings of ai-jail
+          ansible.builtin.import_role:
+            name: agentcage.fleet.ai_jail
+            tasks_from: preflight
+
+        - name: Wait for the pilot batch
+          ansible.builtin.import_tasks: ../tasks/pilot.yml
+          when: ansible_play_batch[0] != ansible_play_hosts_all[0]
+
+        - name: Make contact
+          ansible.builtin.import_tasks: ../tasks/reach.yml
+          when: __cage_stopped is undefined and (__cage_has_teams or not __cage_policy.only)
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: ../tasks/record_failure.yml
+
+    # A host without teams is visited too: one that has left the inventory may still be on it.
+    - name: Roll out
+      when: __cage_stopped is undefined and (__cage_has_teams or not __cage_policy.only)
+      block:
+        - name: Install bubblewrap
+          ansible.builtin.import_role:
+            name: agentcage.fleet.bubblewrap
+          when: __cage_has_teams
+          tags: [bubblewrap]
+
+        - name: Install ai-jail
+          ansible.builtin.import_role:
+            name: agentcage.fleet.ai_jail
+          when: __cage_has_teams
+          tags: [ai_jail]
+
+        - name: Write the jail policies
+          ansible.builtin.import_role:
+            name: agentcage.fleet.jail_policy
+          tags: [jail_policy]
+
+        - name: Write the permission files
+          ansible.builtin.import_role:
+            name: agentcage.fleet.agent_bootstrap
+          tags: [agent_bootstrap]
+
+        - name: Install the launchers
+          ansible.builtin.import_role:
+            name: agentcage.fleet.jail_launchers
+          tags: [jail_launchers]
+
+        # In check mode the audit would find the very faults that the run is about to mend.
+        - name: Audit the jails
+          ansible.builtin.import_role:
+            name: agentcage.fleet.jail_audit
+          when: not (ansible_check_mode and (ai_jail_result | default({}) is changed or jail_policy_result | default({}) is changed))
+          tags: [jail_audit]
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: ../tasks/record_failure.yml

@@ -1,0 +1,82 @@
+---
+# Takes away what the collection put there for the teams in cage_only.
+- name: Validate
+  ansible.builtin.import_playbook: plays/validate.yml
+  vars:
+    __cage_removal: true
+
+- name: Take the teams off the workstations
+  hosts: workstations
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars:
+    __cage_summarised: true
+    __cage_results: "{{ [jail_launchers_result, agent_bootstrap_result, jail_policy_result] }}"
+    __cage_last_team_gone: "{{ __cage_results | map(attribute='teams') | flatten | length == 0 }}"
+  tasks:
+    - name: Prepare
+      block:
+        - name: Make contact
+          ansible.builtin.import_tasks: tasks/reach.yml
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/record_failure.yml
+
+    - name: Remove
+      when: __cage_stopped is undefined
+      block:
+        - name: Remove the launchers
+          ansible.builtin.import_role:
+            name: agentcage.fleet.jail_launchers
+          vars:
+            jail_launchers_state: absent
+
+        - name: Remove the permission rules
+          ansible.builtin.import_role:
+            name: agentcage.fleet.agent_bootstrap
+          vars:
+            agent_bootstrap_state: absent
+
+        - name: Remove the jail policies
+          ansible.builtin.import_role:
+            name: agentcage.fleet.jail_policy
+          vars:
+            jail_policy_state: absent
+
+        - name: Remove ai-jail
+          ansible.builtin.import_role:
+            name: agentcage.fleet.ai_jail
+          vars:
+            ai_jail_state: absent
+          when: __cage_last_team_gone
+
+        - name: Remove bubblewrap
+          ansible.builtin.import_role:
+            name: agentcage.fleet.bubblewrap
+          vars:
+            bubblewrap_state: absent
+          when: __cage_last_team_gone
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/record_failure.yml
+
+- name: Take the teams off the clusters
+  hosts: clusters
+  gather_facts: false
+  tasks:
+    - name: Remove
+      block:
+        - name: Delete the workloads, then the guards
+          agentcage.fleet.cluster_removal:
+            defer_errors: true
+          register: cluster_removal_result
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/record_failure.yml
+
+- name: Summary
+  ansible.builtin.import_playbook: plays/summary.yml

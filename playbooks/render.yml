@@ -1,0 +1,15 @@
+---
+# Writes each cluster's manifests to <cage_output>/<cluster>/<team>.yaml, without reaching any cluster.
+- name: Validate
+  ansible.builtin.import_playbook: plays/validate.yml
+  vars:
+    __cage_scope: clusters
+    __cage_offline: true
+
+- name: Render the manifests
+  hosts: clusters
+  gather_facts: false
+  tasks:
+    - name: Write one file for each team
+      agentcage.fleet.render_manifests:
+        dest: "{{ cage_output | default('output', true) }}/{{ inventory_hostname }}"

@@ -1,0 +1,9 @@
+---
+- name: Reach the workstation
+  ansible.builtin.ping:
+  register: __cage_contact
+
+- name: Keep an unreachable host for the summary
+  ansible.builtin.set_fact:
+    __cage_stopped: "{{ __cage_contact }}"
+  when: __cage_contact is unreachable

@@ -1,0 +1,24 @@
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from ..module_utils._cluster import preflight
+from ..module_utils._cluster.rollout import Rollout
+from ..plugin_utils._action import Result
+from ..plugin_utils._cluster import ClusterAction
+
+
+class ActionModule(ClusterAction):
+    def step(self, rollout: Rollout) -> Result:
+        findings = preflight.run(rollout)
+        for finding in findings:
+            # The role runtime_class reports its own.
+            if finding.status in ("warning", "unknown") and finding.check != "runtime":
+                rollout.note("warning", str(finding))
+        failures = [str(finding) for finding in findings if finding.status == "failed"]
+        return {
+            "platform": rollout.survey.platform,
+            "version": rollout.survey.version,
+            "findings": [asdict(finding) for finding in findings],
+            **({"failed": True, "msg": "Nothing was changed. " + "\n".join(failures)} if failures else {}),
+        }

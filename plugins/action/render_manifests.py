@@ -1,0 +1,40 @@
+from __future__ import annotations
+
+import os
+from typing import ClassVar
+
+from ..module_utils._cluster import offline
+from ..module_utils._host import files
+from ..module_utils._policy.problems import CageError, Note
+from ..plugin_utils._action import POLICY_OPTIONS, CageAction, Result, Spec
+from ..plugin_utils._yaml import dump
+
+_HEADER = "# Rendered by agentcage.fleet from the inventory; edits are overwritten.\n"
+
+
+class ActionModule(CageAction):
+    argument_spec: ClassVar[Spec] = {**POLICY_OPTIONS, "dest": {"type": "path", "required": True}}
+
+    def act(self) -> Result:
+        policy, folder = self.policy("cluster"), os.path.realpath(self.args["dest"])
+        rendered, notes = offline.render(policy)
+        paths, diff = [], []
+        for stem, objects in rendered.items():
+            path, text = f"{folder}/{stem}.yaml", _HEADER + dump(*objects)
+            before = files.peek(path, "/", largest=2**26).decode(errors="replace")
+            if before and not before.startswith(_HEADER.strip()):
+                raise CageError(f"{path} was not rendered by the collection, and is left as it is. Fix: move it.")
+            paths.append(path)
+            if before != text:
+                diff.append({"before_header": path, "after_header": path, "before": before, "after": text})
+                if not self._task.check_mode:
+                    files.write(path, "/", text.encode(), 0o644)
+        for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+            team = name.removesuffix(".yaml")
+            if (
+                team not in policy.on_track("cluster")
+                and files.peek(f"{folder}/{name}", "/").startswith(_HEADER.encode())
+                and not team.startswith("_")
+            ):
+                notes.append(Note("warning", f"it is no longer in the inventory, and {name} keeps its guards", team))
+        return {**self.report(notes, diff), "files": paths}

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from typing import ClassVar
+
+from ansible.utils.display import Display
+
+from ..module_utils import _summary
+from ..module_utils._policy.problems import Note
+from ..plugin_utils._action import CageAction, Result, Spec
+from ..plugin_utils._inventory import native
+
+
+class ActionModule(CageAction):
+    argument_spec: ClassVar[Spec] = {
+        "hosts": {"type": "list", "elements": "str"},
+        "notes": {"type": "list", "elements": "dict", "default": []},
+        "show": {"type": "bool", "default": True},
+    }
+
+    def act(self) -> Result:
+        outcomes = {}
+        for name in self.args["hosts"] or self.variables["ansible_play_hosts_all"]:
+            theirs = self.variables["hostvars"][name]
+            results = {role: native(theirs[f"{role}_result"]) for role in _summary.ROLES if f"{role}_result" in theirs}
+            outcomes[name] = _summary.outcome(results, native(theirs.get("__cage_stopped")))
+        text = _summary.render(
+            outcomes, [Note(**note) for note in self.args["notes"]], check_mode=self._task.check_mode
+        )
+        if self.args["show"]:
+            Display().display(text)
+        return {"summary": text, "states": {name: found.state for name, found in outcomes.items()}}

@@ -1,0 +1,10 @@
+from __future__ import annotations
+
+from ..module_utils._cluster.rollout import Rollout
+from ..module_utils._cluster.steps import runtime_class
+from ..plugin_utils._cluster import ClusterAction
+
+
+class ActionModule(ClusterAction):
+    def step(self, rollout: Rollout) -> None:
+        runtime_class.run(rollout)

@@ -1,0 +1,67 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import ClassVar
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._cluster import connection
+from ..module_utils._policy import fleet
+from ..module_utils._policy.problems import CageError, Note, PolicyError
+from ..module_utils._policy.resolve import Policy
+from ..plugin_utils._action import CageAction, Result, Spec
+from ..plugin_utils._inventory import GROUPS, connection_variables, read_host, today
+
+
+class ActionModule(CageAction):
+    argument_spec: ClassVar[Spec] = {
+        "connections": {"type": "bool", "default": True},
+        "removal": {"type": "bool", "default": False},
+    }
+
+    def _hosts(self) -> Iterator[fleet.Host]:
+        """The whole inventory, whatever --limit says."""
+        members = {track: set(self.variables["groups"].get(group, ())) for track, group in GROUPS.items()}
+        for name in self.variables["groups"]["all"]:
+            theirs = self.variables["hostvars"][name]
+            tracks = [track for track in GROUPS if name in members[track]]
+            yield read_host(name, tracks, [n for n in theirs if n.startswith("cage_")], theirs.__getitem__)
+
+    def _collisions(self, policies: dict[str, Policy]) -> Iterator[str]:
+        clusters, environment = {}, self.environment()
+        for name in self.variables["groups"].get(GROUPS["cluster"], ()):
+            theirs = self.variables["hostvars"][name]
+            if name not in self.variables["ansible_play_hosts_all"]:
+                continue
+            try:
+                found = connection.resolve(environment, connection_variables(list(theirs), theirs.__getitem__))
+                found.check_not_redirected()
+            except (AnsibleError, CageError) as error:
+                yield f"cluster {name}: {error}"
+            else:
+                teams = policies[name].teams.values()
+                clusters[name] = (found, {team.cluster.namespace for team in teams if team.cluster})
+        yield from connection.collisions(clusters)
+
+    def act(self) -> Result:
+        hosts = list(self._hosts())
+        policies = fleet.resolve_all(hosts, today())
+        # A team to be removed has often left the inventory already.
+        errors = fleet.errors(hosts, policies, only_known=not self.args["removal"])
+        if self.args["removal"] and not all(policies[name].only for name in self.variables["ansible_play_hosts_all"]):
+            errors.append("cage_only: it is blank, and remove never takes away every team. Fix: -e cage_only=<team>.")
+        if self.args["connections"]:
+            errors += self._collisions(policies)
+        if errors:
+            return {"failed": True, "msg": f"{PolicyError(errors)}\nNothing was changed.", "errors": errors}
+        notes = [note for policy in policies.values() for note in policy.notes if policy.selects(str(note.team))]
+        placed = {name for host in hosts for track in host.tracks for name in policies[host.name].on_track(track)}
+        teams = sorted({name for policy in policies.values() for name in policy.teams})
+        fix = "put its hosts in the groups workstations or clusters"
+        notes += [
+            Note("warning", f"no host is on any of its tracks. Fix: {fix}", name)
+            for name in teams
+            if name not in placed
+        ]
+        return {"teams": teams, "notes": [asdict(note) for note in dict.fromkeys(notes)]}

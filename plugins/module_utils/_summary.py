@@ -1,0 +1,86 @@
+"""The end of a run: what became of each host, and what needs a person's attention."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ._policy.fleet import some
+from ._policy.problems import Note
+
+# Each of these roles leaves its result in <role>_result.
+ROLES = (
+    *("bubblewrap", "ai_jail", "jail_policy", "agent_bootstrap", "jail_launchers", "jail_audit"),
+    *("cluster_preflight", "agent_namespace", "runtime_class", "network_policy", "tracing_policy", "agent_workload"),
+    "cluster_removal",
+)
+_HEADINGS = {"error": "Errors", "warning": "Warnings", "info": "Notes"}
+
+
+@dataclass
+class Outcome:
+    state: str  # ok, changed, failed, unreachable, held or skipped
+    changed_roles: list[str] = field(default_factory=list)
+    server: str | None = None
+    notes: list[Note] = field(default_factory=list)
+
+
+def _last_line(result: Mapping[str, Any]) -> str:
+    text = " ".join(str(result.get(name) or "") for name in ("msg", "stderr", "module_stderr"))
+    return " ".join(text.split())[:2000] or "no reason was given"
+
+
+def outcome(results: Mapping[str, Mapping[str, Any]], stopped: Mapping[str, Any] | None) -> Outcome:
+    """`results` are a host's registered results by role. `stopped` is the result that ended its play early."""
+    ran = {role: result for role, result in results.items() if not result.get("skipped")}
+    found = Outcome(
+        "skipped",
+        [role for role, result in ran.items() if result.get("changed")],
+        next((result["server"] for result in ran.values() if result.get("server")), None),
+        [Note(**note) for result in ran.values() for note in result.get("notes", ())],
+    )
+    every = [*ran.values(), *([stopped] if stopped else [])]
+    lost = next((result for result in every if result.get("unreachable") or result.get("reachable") is False), None)
+    if lost:
+        found.state = "unreachable"
+        found.notes.append(Note("error", _last_line(lost)))
+    elif stopped:
+        found.state = "held" if stopped.get("held") else "failed"
+        found.notes.append(Note("error", _last_line(stopped)))
+    elif any(note.level == "error" for note in found.notes):
+        found.state = "failed"
+    elif ran:
+        found.state = "changed" if found.changed_roles else "ok"
+    return found
+
+
+def _host_lines(outcomes: Mapping[str, Outcome], *, check_mode: bool) -> list[str]:
+    rows: dict[tuple[str, str], list[str]] = {}
+    for host, found in outcomes.items():
+        details = [f"API server {found.server}"] if found.server else []
+        if found.changed_roles:
+            details.append(f"{'would change' if check_mode else 'changed'}: {', '.join(found.changed_roles)}")
+        state = "would change" if check_mode and found.state == "changed" else found.state
+        rows.setdefault((state, "; ".join(details)), []).append(host)
+    lines = []
+    for (state, details_text), hosts in rows.items():
+        # Hosts in trouble are all named, however many.
+        names = ", ".join(hosts) if state in ("failed", "unreachable", "held") else some(hosts, 8)
+        lines.append(f"  {state:<13}{names}" + (f"  ({details_text})" if details_text else ""))
+    return lines
+
+
+def render(outcomes: Mapping[str, Outcome], general: Sequence[Note], *, check_mode: bool) -> str:
+    lines = ["Summary (check mode: nothing was written)" if check_mode else "Summary"]
+    lines += _host_lines(outcomes, check_mode=check_mode)
+    where: dict[Note, dict[str, None]] = {note: {} for note in general}
+    for host, found in outcomes.items():
+        for note in found.notes:
+            where.setdefault(note, {})[host] = None
+    for level, heading in _HEADINGS.items():
+        listed = [
+            f"  - {f'[{some(hosts)}] ' if hosts else ''}{note}" for note, hosts in where.items() if note.level == level
+        ]
+        lines += ["", heading, *listed] if listed else []
+    return "\n".join(lines)

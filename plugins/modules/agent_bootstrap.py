@@ -1,0 +1,59 @@
+#!/usr/bin/python
+# Copyright (c) The agentcage.fleet maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: agent_bootstrap
+short_description: Write the agents' permission files
+version_added: 0.1.0
+author: The agentcage.fleet maintainers (@agentcage)
+description:
+  - Turns the teams' C(workstation.commands) into rules for Claude Code, Codex, OpenCode, Crush and Cursor, in the
+    system's folders where the agent has one.
+  - Such rules stop accidents. They are no boundary.
+extends_documentation_fragment:
+  - agentcage.fleet.policy
+  - agentcage.fleet.policy.notes
+  - agentcage.fleet.workstation
+  - agentcage.fleet.workstation.state
+  - agentcage.fleet.attributes
+"""
+
+EXAMPLES = r"""
+- name: Deny one more command
+  agentcage.fleet.agent_bootstrap:
+    users: [dev1]
+    teams:
+      payments:
+        workstation:
+          commands: {deny: [kubectl delete]}
+  become: true
+"""
+
+RETURN = r"""
+notes:
+  description: What a person should know, each with C(level) (V(info), V(warning) or V(error)), C(message) and C(team).
+  returned: always
+  type: list
+  elements: dict
+teams:
+  description: The teams that the host has after this task, those left out of the run included.
+  returned: success
+  type: list
+  elements: str
+files:
+  description: The paths that changed.
+  returned: success
+  type: list
+  elements: str
+backups:
+  description: The backup of each file that held someone else's content, by path.
+  returned: success
+  type: dict
+agents:
+  description: For each agent, V(binding) if it can't change its rules, else V(advice).
+  returned: success
+  type: dict
+"""

@@ -1,0 +1,90 @@
+"""The base of the actions that work on a cluster. They run in the controller's own process."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, ClassVar
+
+from ..module_utils._cluster import connection
+from ..module_utils._cluster.api import Api
+from ..module_utils._cluster.connection import Unreachable
+from ..module_utils._cluster.rollout import Rollout
+from ..module_utils._policy.problems import CageError
+from ._action import DEFER_OPTION, POLICY_OPTIONS, CageAction, Result, Spec
+from ._inventory import connection_variables
+from ._yaml import dump
+
+# Imported here, it is loaded once and inherited by every worker. If it is missing, its first use says so.
+with contextlib.suppress(ImportError):
+    import kubernetes.client  # noqa: F401
+
+CONNECTION_OPTIONS: Spec = {
+    "kubeconfig": {"type": "raw", "no_log": True},
+    "context": {"type": "str"},
+    "host": {"type": "str"},
+    "api_key": {"type": "str", "no_log": True},
+    "username": {"type": "str"},
+    "password": {"type": "str", "no_log": True},
+    "validate_certs": {"type": "bool", "aliases": ["verify_ssl"]},
+    "ca_cert": {"type": "path", "aliases": ["ssl_ca_cert"]},
+    "client_cert": {"type": "path", "aliases": ["cert_file"]},
+    "client_key": {"type": "path", "aliases": ["key_file"], "no_log": False},
+    "proxy": {"type": "str"},
+    "no_proxy": {"type": "str"},
+    "proxy_headers": {"type": "dict", "no_log": True},
+    "persist_config": {"type": "bool"},
+    "impersonate_user": {"type": "str"},
+    "impersonate_groups": {"type": "list", "elements": "str"},
+    "timeout": {"type": "float"},
+}
+
+
+class ClusterAction(CageAction):
+    argument_spec: ClassVar[Spec] = {**POLICY_OPTIONS, **DEFER_OPTION, **CONNECTION_OPTIONS}
+    removes = False
+
+    def step(self, rollout: Rollout) -> Result | None:
+        raise NotImplementedError
+
+    def _target(self) -> connection.Connection:
+        environment = self.environment()
+        given = {name: self.args[name] for name in CONNECTION_OPTIONS}
+        own = connection.resolve(environment, connection_variables(list(self.variables), self.variable), given)
+        if "host" in own.from_environment:
+            # Validation checks this too, but a role can run without it.
+            peers: dict[str, Any] = {}
+            for name in self.variables.get("ansible_play_hosts_all", ()):
+                theirs = self.variables["hostvars"][name]
+                options = connection_variables(list(theirs), theirs.__getitem__)
+                peers[name] = (connection.resolve(environment, options), set())
+            for message in connection.collisions(peers):
+                raise CageError(message)
+        return own
+
+    def act(self) -> Result:
+        policy = self.policy("cluster", for_removal=self.removes)
+        rollout, result = None, {}
+        try:
+            rollout = Rollout(Api(self._target()), policy, check_mode=self._task.check_mode)
+            result = self.step(rollout) or {}
+        except CageError as error:
+            result = {"failed": True, "msg": str(error), "reachable": not isinstance(error, Unreachable)}
+        return {**(self._outcome(rollout) if rollout else {}), **result}
+
+    def _outcome(self, rollout: Rollout) -> Result:
+        changes = sorted(rollout.writer.changes, key=lambda change: change.team or "")
+        shown = self._task.diff
+        diff = [
+            {
+                "before_header": change.name,
+                "after_header": change.name,
+                "before": dump(change.before) if shown and change.before else "",
+                "after": dump(change.after) if shown and change.after else "",
+            }
+            for change in changes
+        ]
+        return {
+            **self.report(sorted(rollout.notes, key=lambda note: note.team or ""), diff),
+            "server": rollout.survey.api.server,
+            "changes": [{"team": change.team, "action": change.action, "object": change.name} for change in changes],
+        }

@@ -1,0 +1,54 @@
+"""Reads the `cage_*` variables of a host, as plain Python values."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ansible.errors import AnsibleError
+
+from ..module_utils._policy.fleet import Host
+from ..module_utils._policy.problems import Problem
+from ..module_utils._policy.resolve import TEAM_PREFIX, is_policy_variable, misspelt
+
+GROUPS = {"workstation": "workstations", "cluster": "clusters"}
+
+
+def today() -> datetime.date:
+    return datetime.datetime.now(datetime.timezone.utc).date()
+
+
+def native(value: Any) -> Any:
+    """Without Ansible's subclasses, and with vaulted strings decrypted."""
+    if value is None or isinstance(value, (bool, datetime.date)):
+        return value
+    if isinstance(value, Mapping):
+        return {native(name): native(item) for name, item in value.items()}
+    if isinstance(value, (list, tuple, set)):
+        return [native(item) for item in value]
+    for kind in (int, float):
+        if isinstance(value, kind):
+            return kind(value)
+    return "".join(str(value))
+
+
+def read_host(name: str, tracks: Sequence[str], names: Sequence[str], get: Callable[[str], Any]) -> Host:
+    """`get` gives a variable's value, templated."""
+    variables, problems = {}, []
+    for variable in filter(is_policy_variable, names):
+        try:
+            variables[variable] = native(get(variable))
+        except AnsibleError as error:
+            team = variable.removeprefix(TEAM_PREFIX) if variable.startswith(TEAM_PREFIX) else None
+            what = f"its template fails: {error.message.rstrip('.')}"
+            problems.append(Problem(team, variable, what, "define what it uses, or mark literal braces !unsafe"))
+            variables[variable] = {}
+    problems += filter(None, map(misspelt, names))
+    return Host(name, tuple(tracks), variables, tuple(problems))
+
+
+def connection_variables(names: Sequence[str], get: Callable[[str], Any]) -> dict[str, Any]:
+    options = dict(native(get("cage_connection")) or {}) if "cage_connection" in names else {}
+    named = {option: native(get(f"cage_{option}")) for option in ("kubeconfig", "context") if f"cage_{option}" in names}
+    return {**options, **{option: value for option, value in named.items() if value}}

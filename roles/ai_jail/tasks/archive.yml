@@ -1,0 +1,25 @@
+---
+- name: Require a checksum for this platform
+  ansible.builtin.assert:
+    that: __ai_jail_checksum | length > 0
+    fail_msg: "ai_jail_checksum has no entry for {{ ai_jail_result.platform }}. Fix: add one, or use another ai_jail_method."
+    quiet: true
+
+- name: Copy the archive from the controller
+  ansible.builtin.copy:
+    src: "{{ ai_jail_src }}"
+    dest: "{{ __ai_jail_file }}"
+    mode: "0600"
+  when: ai_jail_src | length > 0
+  changed_when: false
+  diff: false
+
+- name: Download the archive
+  ansible.builtin.get_url:
+    url: "{{ __ai_jail_url }}"
+    dest: "{{ __ai_jail_file }}"
+    checksum: "{{ 'sha256:' ~ __ai_jail_url ~ '.sha256' if __ai_jail_checksum == 'published' else omit }}"
+    mode: "0600"
+    timeout: 60
+  when: ai_jail_src | length == 0
+  changed_when: false

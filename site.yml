@@ -1,0 +1,3 @@
+---
+- name: Cage every team
+  ansible.builtin.import_playbook: playbooks/site.yml
