@@ -1,0 +1,100 @@
+"""The pinned programs that the bed runs, fetched or built on first use."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import yaml
+
+from . import cache
+
+SERVERS = ("kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16")
+RUST = ("rust=1.96.0", "sysroot_linux-64=2.28" if platform.machine() == "x86_64" else "sysroot_linux-aarch64=2.28")
+NODE = ("nodejs=22.22.3",)
+OLDEST_PYTHON = ("python=3.9.23",)
+AGENTS = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "opencode-ai@1.19.5")
+
+
+def conda(name: str, specs: tuple[str, ...]) -> Path:
+    """A prefix with these conda-forge packages, installed by a child process: rattler's threads outlive a call."""
+    return cache.built(
+        name,
+        specs,
+        lambda prefix: subprocess.run([sys.executable, "-m", __name__, prefix, *specs], cwd=cache.REPO, check=True),
+    )
+
+
+def servers() -> Path:
+    return conda("kubernetes", SERVERS) / "bin"
+
+
+def oldest_python() -> Path:
+    return conda("python", OLDEST_PYTHON)
+
+
+def ai_jail_version() -> str:
+    return yaml.safe_load((cache.REPO / "roles/ai_jail/defaults/main.yml").read_text())["ai_jail_version"]
+
+
+def cargo_environment() -> dict[str, str]:
+    rust = conda("rust", RUST)
+    compiler = str(next((rust / "bin").glob("*-conda-linux-gnu-cc")))
+    return {
+        "PATH": f"{rust}/bin:{os.environ['PATH']}",
+        "CARGO_HOME": str(cache.folder("cargo")),
+        "CC": compiler,
+        "AR": compiler.removesuffix("cc") + "ar",
+        "RUSTFLAGS": f"-C linker={compiler}",
+    }
+
+
+def ai_jail() -> Path:
+    """The pinned ai-jail from crates.io, packed as its makers pack a release."""
+    version = ai_jail_version()
+
+    def build(target: Path) -> None:
+        command = ["cargo", "install", "--quiet", "--locked", "ai-jail", "--version", version, "--root", str(target)]
+        environment = os.environ | cargo_environment()
+        subprocess.run(command, env=environment | {"PATH": f"{environment['PATH']}:{target}/bin"}, check=True)
+        with tarfile.open(target / "ai-jail.tar.gz", "w:gz") as archive:
+            archive.add(target / "bin/ai-jail", "ai-jail")
+
+    return cache.built("ai-jail", (version, RUST), build) / "ai-jail.tar.gz"
+
+
+def agents() -> Path:
+    """A prefix with Node.js, npm and the real agent CLIs in bin/."""
+    node = conda("nodejs", NODE)
+
+    def build(target: Path) -> None:
+        shutil.copytree(node, target, symlinks=True, dirs_exist_ok=True)
+        environment = os.environ | {"PATH": f"{target}/bin:{os.environ['PATH']}", "HOME": str(cache.folder("npm"))}
+        subprocess.run(["npm", "install", "--global", "--prefix", target, *AGENTS], env=environment, check=True)
+        subprocess.run(["chmod", "-R", "a+rX", target], check=True)
+
+    return cache.built("agents", (NODE, AGENTS), build)
+
+
+async def _install(prefix: str, specs: list[str]) -> None:
+    import rattler
+
+    store = cache.folder("conda")
+    records = await rattler.solve(
+        ["conda-forge"],
+        specs,
+        gateway=rattler.Gateway(cache_dir=store / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, prefix, cache_dir=store / "packages", show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(_install(sys.argv[1], sys.argv[2:]))
+    os._exit(0)  # skips the interpreter's shutdown, which races with rattler's threads

@@ -1,0 +1,142 @@
+"""Stand-ins for the model APIs, an npm registry and a git forge. Runs inside a disposable workstation.
+
+The "model" asks for the shell command that follows RUN: in the prompt, and then answers with that command's result.
+"""
+
+import base64
+import io
+import json
+import os
+import re
+import ssl
+import subprocess
+import sys
+import tarfile
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+FORGE_LOGIN = "Basic " + base64.b64encode(b"dev:forge-password").decode()
+
+
+def asked_command(body):
+    found = re.search(r'RUN:((?:\\.|[^"\\])*?):END', json.dumps(body))
+    return found and json.loads(f'"{found[1]}"')
+
+
+def anthropic(body):
+    blocks = [block for m in body["messages"] if isinstance(m["content"], list) for block in m["content"]]
+    results = [json.dumps(block["content"]) for block in blocks if block["type"] == "tool_result"]
+    tool = next((tool["name"] for tool in body.get("tools", ()) if tool["name"].lower() == "bash"), None)
+    command = asked_command(body["messages"])
+    calls = tool and command and not results
+    if calls:
+        block = {"type": "tool_use", "id": "toolu_1", "name": tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command, "description": "test"})}
+    else:
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": f"RESULT {' '.join(results)}"}
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": body["model"],
+        "content": [],
+        "usage": usage,
+    }
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if calls else "end_turn"}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def openai(body):
+    results = [json.dumps(item["output"]) for item in body["input"] if item.get("type") == "function_call_output"]
+    if results:
+        content = [{"type": "output_text", "text": f"RESULT {' '.join(results)}"}]
+        item = {"type": "message", "id": "msg_1", "role": "assistant", "content": content}
+    else:
+        arguments = json.dumps({"cmd": asked_command(body["input"])})
+        item = {"type": "function_call", "call_id": "call_1", "name": "exec_command", "arguments": arguments}
+    return [
+        {"type": "response.created", "response": {"id": "resp_1"}},
+        {"type": "response.output_item.done", "item": item},
+        {"type": "response.completed", "response": {"id": "resp_1"}},
+    ]
+
+
+def package():
+    content, archive = json.dumps({"name": "leftpad", "version": "1.0.0"}).encode(), io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w:gz") as tar:
+        member = tarfile.TarInfo("package/package.json")
+        member.size = len(content)
+        tar.addfile(member, io.BytesIO(content))
+    return archive.getvalue()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def answer(self, status, body=b"", **headers):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def forge(self, body):
+        path, _, query = self.path.partition("?")
+        if "receive-pack" in self.path and self.headers["Authorization"] != FORGE_LOGIN:
+            return self.answer(401, WWW_Authenticate='Basic realm="forge"')
+        request = {"REQUEST_METHOD": self.command, "PATH_INFO": path, "QUERY_STRING": query, "REMOTE_USER": "dev"}
+        request.update(
+            CONTENT_TYPE=self.headers["Content-Type"] or "", GIT_PROJECT_ROOT="/srv/forge", GIT_HTTP_EXPORT_ALL="1"
+        )
+        done = subprocess.run(
+            ["git", "http-backend"], input=body, env=os.environ | request, capture_output=True, check=True
+        )
+        head, _, content = done.stdout.partition(b"\r\n\r\n")
+        return self.answer(200, content, Content_Type=re.search(rb"Content-Type: (\S+)", head)[1].decode())
+
+    def do_GET(self):
+        if ".git/" in self.path:
+            self.forge(b"")
+        elif self.path == "/leftpad":
+            version = {
+                "name": "leftpad",
+                "version": "1.0.0",
+                "dist": {"tarball": f"https://{self.headers['Host']}/leftpad.tgz"},
+            }
+            self.answer(
+                200,
+                json.dumps(
+                    {"name": "leftpad", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}
+                ).encode(),
+            )
+        elif self.path == "/leftpad.tgz":
+            self.answer(200, package())
+        else:
+            self.answer(200 if self.path == "/" else 426)  # 426 sends Codex from WebSockets to plain requests
+
+    def do_POST(self):
+        body, path = self.rfile.read(int(self.headers["Content-Length"] or 0)), self.path.partition("?")[0]
+        if ".git/" in path:
+            self.forge(body)
+        elif path.endswith(("/messages", "/responses")):
+            events = (anthropic if path.endswith("/messages") else openai)(json.loads(body))
+            stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+            self.answer(200, stream.encode(), Content_Type="text/event-stream")
+        else:
+            self.answer(404)
+
+
+if __name__ == "__main__":
+    secure = ThreadingHTTPServer((sys.argv[1], 443), Handler)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("/etc/standins/tls.crt", "/etc/standins/tls.key")
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    for port in (8080, 8081):
+        threading.Thread(target=ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever).start()
+    print("listening", flush=True)
+    secure.serve_forever()

@@ -1,0 +1,50 @@
+"""What the bed needs from the machine itself."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from .cache import Unavailable
+from .processes import wait_for
+
+PACKAGE_OF = {"mmdebstrap": "mmdebstrap", "ssh": "openssh-client", "nsenter": "util-linux", "unshare": "util-linux"}
+SHIFT = 100000  # the machine's uid for a disposable host's root
+
+
+def require_root_tools() -> None:
+    if os.geteuid():
+        raise Unavailable("disposable workstations need root")
+    missing = {package for program, package in PACKAGE_OF.items() if not shutil.which(program)}
+    if not missing:
+        return
+    if not shutil.which("apt-get"):
+        raise Unavailable(f"install {', '.join(sorted(missing))} first (there is no apt-get here to do it)")
+    if "mmdebstrap" in missing:
+        missing.add("debian-archive-keyring")
+    install = ["apt-get", "install", "--no-install-recommends", "--no-upgrade", *sorted(missing)]
+    subprocess.run(["apt-get", "update", "-qq"], check=False)  # one dead source needn't stop the others
+    plan = subprocess.run([*install, "--simulate"], capture_output=True, text=True, check=True).stdout
+    packages = [line.split()[1] for line in plan.splitlines() if line.startswith("Inst ")]
+    print("Installing these system packages:", ", ".join(packages), flush=True)
+    subprocess.run([*install, "-qqy"], env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}, check=True)
+
+
+@contextlib.contextmanager
+def shifted_root() -> Iterator[list[str]]:
+    """A command prefix that runs as the root of a new user namespace, with no rights over the machine."""
+    holder = subprocess.Popen(["unshare", "--user", "cat"], stdin=subprocess.PIPE)
+    proc = Path(f"/proc/{holder.pid}")
+    try:
+        wait_for("a user namespace", lambda: holder.poll() is not None or not (proc / "uid_map").read_text())
+        if holder.poll() is not None:
+            raise Unavailable("this machine doesn't allow user namespaces")
+        for name in ("uid_map", "gid_map"):
+            (proc / name).write_text(f"0 {SHIFT} 65536")
+        yield ["nsenter", "--user", f"--target={holder.pid}"]
+    finally:
+        holder.communicate()
