@@ -6,7 +6,8 @@
   become: true
   ignore_unreachable: true
   serial:
-    - "{{ cage_pilot | default(hostvars[groups.workstations[0]].cage_pilot) | default('100%', true) }}"
+    # A play sees no inventory variables of its own.
+    - "{{ groups.workstations | default([]) | map('extract', hostvars, 'cage_pilot') | first | default('100%', true) }}"
     - 100%
   vars:
     __cage_summarised: true

@@ -16,4 +16,4 @@ cage_floor:
   forbid_destinations: [pastebin.com]
   forbid_waivers: [replay]
   exceptions:
-    - {team: research, rule: observe_for, reason: its agents run for minutes at a time, until: 2029-12-31}
+    - {team: research, rule: observe_for, reason: its agents run for minutes at a time, until: "2029-12-31"}

@@ -110,7 +110,7 @@ class Auditor:
         self.command = [binary, "--dry-run", *(["--no-toolchains"] if check_mode else [])]
 
     def _plan(self, folder: str, program: str) -> Plan:
-        done = run([*self.command, "--", program], {**self.account.environment, **_DECOYS}, cwd=folder)
+        done = run([*self.command, "--", program], {**self.account.environment, **_DECOYS}, timeout=10, cwd=folder)
         if done.returncode:
             # After a parse error ai-jail quotes the line, which may hold a secret.
             raise CageError(

@@ -134,6 +134,8 @@ def _start(policy: Mapping[str, Any], name: str, program: str, arguments: list[s
     if re.search(r"^\s*lockdown\s*=\s*true", text, re.MULTILINE):
         grants = no_grants(grants["mask"], lockdown=True)
     if grants["lockdown"]:
+        if within(os.path.realpath(program), os.path.realpath(home)) and not within(program, root):
+            raise CageError(f"lockdown hides your home, where it is installed. Fix: use {UNTRUSTED} for a shell here")
         # The hosts and ports of ~/.ai-jail survive --lockdown. With another home, that file is never read.
         os.environ["HOME"] = "/var/empty"
         os.chdir(root)

@@ -115,7 +115,7 @@ class Projects:
         shared = git.shared_folder(folder)
         rw_maps = [self._map(path, folder, writable=True) for path in (*entry["rw_maps"], *filter(None, [shared]))]
         ro_maps = [self._map(path, folder, writable=False) for path in entry["ro_maps"]]
-        if spec["devcontainer"] and os.path.isdir(f"{folder}/.devcontainer"):
+        if spec["devcontainer"]:
             ro_maps.append(self._map(".devcontainer", folder, writable=False))  # it can name commands for the host
         # Another project inside a writable map must not have its policy rewritten from here.
         reachable = [

@@ -19,6 +19,13 @@ UID = 10001
 HOME = "/home/agent"
 
 
+def _without_nulls(value: Any) -> Any:
+    """A deep copy. To Kubernetes a null field is no field, but for an emptyDir, which people write that way."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None or name == "emptyDir"}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
 def _section(parent: Object, name: str) -> Object:
     parent[name] = parent.get(name) or {}
     section: Object = parent[name]
@@ -71,7 +78,7 @@ def _harden_container(container: Object, facts: Facts, resources: Resources) -> 
 
 def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | None, resources: Resources) -> Object:
     """A copy that the team's namespace admits. What can't be made safe is refused, not dropped."""
-    spec = copy.deepcopy(spec)
+    spec = _without_nulls(spec)
     context = _section(spec, "securityContext")
     _drop_root(context, facts)
     context["runAsNonRoot"] = True

@@ -24,7 +24,8 @@ def delete_unused(rollout: Rollout, keep: set[str], gone: frozenset[str] = froze
         for rule in policy["spec"].get("validations") or ()
         if "runtimeClassName" in rule["expression"]
     ]
-    used = {dig(pod, "spec", "runtimeClassName") for pod in api.list(objects.POD) if objects.is_running(pod)}
+    pods = [pod for pod in api.list(objects.POD) if objects.labels_of(pod).get(objects.TEAM) not in gone]
+    used = {dig(pod, "spec", "runtimeClassName") for pod in pods if objects.is_running(pod)}
     for item in candidates:
         if name_of(item) not in used and not any(f'"{name_of(item)}"' in rule for rule in rules):
             rollout.writer.delete(item)
