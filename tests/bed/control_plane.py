@@ -154,7 +154,9 @@ class ControlPlane:
         return json.loads(self.kubectl("get", *words, "--ignore-not-found", "-o", "json") or "null")
 
     def apply(self, *objects: dict) -> None:
-        self.kubectl("apply", "-f", "-", send={"apiVersion": "v1", "kind": "List", "items": objects})
+        self.kubectl(
+            "apply", "--validate=false", "-f", "-", send={"apiVersion": "v1", "kind": "List", "items": objects}
+        )
 
     def snapshot(self) -> dict[str, list[object]]:
         """When the collection last wrote each object, and what the object holds."""

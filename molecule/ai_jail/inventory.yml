@@ -1,0 +1,6 @@
+---
+workstations:
+  hosts:
+    laptop:
+  vars:
+    cage_users: [dev1]

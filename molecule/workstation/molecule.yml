@@ -1,0 +1,3 @@
+---
+# The whole workstation track: two users and two teams on one host, checked from inside real jails.
+{}

@@ -1,0 +1,12 @@
+---
+- name: Verify
+  hosts: localhost
+  gather_facts: false
+  vars:
+    ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  tasks:
+    - name: Try each control from inside the jails
+      ansible.builtin.command:
+        cmd: "{{ ansible_playbook_python }} -m pytest -q molecule/workstation/tests"
+        chdir: "{{ bed_project }}"
+      changed_when: false

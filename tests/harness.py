@@ -1,0 +1,126 @@
+"""Runs the collection as its users do, against a bed."""
+
+import json
+import re
+import subprocess
+from dataclasses import dataclass
+
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import connection
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.api import Api
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.rollout import Rollout
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import (
+    namespace,
+    network_policy,
+    runtime_class,
+    tracing_policy,
+    workload,
+)
+
+from tests.bed.cache import REPO
+from tests.policies import valid
+
+STEPS = (namespace, runtime_class, network_policy, tracing_policy, workload)
+
+
+@dataclass
+class Run:
+    code: int
+    output: str
+
+    @property
+    def summary(self):
+        return self.output.partition("\nSummary")[2].partition("\nTASK")[0].partition("\nPLAY")[0]
+
+    @property
+    def changed(self):
+        return sum(map(int, re.findall(r" changed=(\d+) ", self.output)))
+
+    def succeeded(self):
+        assert self.code == 0, self.output
+        return self
+
+
+def ansible(bed, *arguments, env=None, cwd=REPO):
+    done = subprocess.run(
+        ["ansible-playbook", *map(str, arguments)],
+        cwd=cwd,
+        env=bed.environment() | (env or {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+        check=False,
+    )
+    return Run(done.returncode, done.stdout)
+
+
+def host_variables(bed):
+    """What reaches a bed's workstations, and gives them ai-jail."""
+    checksum = bed.folder / "ai-jail.sha256"
+    return {
+        "ansible_ssh_common_args": f"-F {bed.folder}/ssh_config",
+        "ansible_python_interpreter": "/usr/bin/python3",
+        "ai_jail_src": f"{bed.folder}/ai-jail.tar.gz",
+        "ai_jail_checksum": checksum.read_text() if checksum.exists() else "0" * 64,
+    }
+
+
+def play(bed, playbook, *arguments, workstations=None, clusters=None, env=None, **variables):
+    """Run a playbook of the collection on an inventory made of the arguments."""
+    inventory = bed.folder / "inventory.json"
+    groups = {"workstations": {"hosts": workstations or {}}, "clusters": {"hosts": clusters or {}}}
+    inventory.write_text(
+        json.dumps({"all": {"vars": host_variables(bed) | variables, "children": groups}}, default=str)
+    )
+    path = playbook if "." in str(playbook) else "site.yml" if playbook == "site" else f"playbooks/{playbook}.yml"
+    return ansible(bed, path, "-i", inventory, *arguments, env=env)
+
+
+def identity(cluster, name, *roles):
+    """A kubeconfig that has only these roles of docs/rbac.yml."""
+    cluster.kubectl("apply", "-f", str(REPO / "docs/rbac.yml"))
+    cluster.kubectl("create", "serviceaccount", "-n", "kube-system", name)
+    for role in roles:
+        cluster.kubectl(
+            "create",
+            "clusterrolebinding",
+            f"{name}-{role}",
+            f"--clusterrole={role}",
+            f"--serviceaccount=kube-system:{name}",
+        )
+    token = cluster.kubectl("create", "token", "-n", "kube-system", name, "--duration=6h")
+    return cluster.write_kubeconfig(cluster.folder / f"{name}.kubeconfig", cluster.url, token)
+
+
+def rollout_of(kubeconfig, variables=None, *, check_mode=False, **teams):
+    api = Api(connection.resolve({}, {"kubeconfig": str(kubeconfig)}))
+    return Rollout(api, valid(variables, **teams), check_mode=check_mode)
+
+
+@dataclass
+class Result:
+    changes: list
+    notes: list
+
+    def said(self, level):
+        return "\n".join(str(note) for note in self.notes if note.level == level)
+
+    def succeeded(self):
+        assert self.said("error") == ""
+        return self
+
+    @property
+    def written(self):
+        return [f"{change.action} {change.name}" for change in self.changes]
+
+
+def roll_out(kubeconfig, variables=None, *, steps=STEPS, check_mode=False, **teams):
+    """The steps of the clusters playbook, without Ansible's start-up."""
+    result = Result([], [])
+    for step in steps:
+        rollout = rollout_of(kubeconfig, variables, check_mode=check_mode, **teams)
+        step.run(rollout)
+        result.changes += rollout.writer.changes
+        result.notes += rollout.notes
+    return result

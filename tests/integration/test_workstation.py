@@ -1,0 +1,243 @@
+"""The workstation track on hosts that are not clean, and over a policy's life."""
+
+import json
+import re
+import tomllib
+
+import pytest
+
+from tests.bed import cache, programs
+from tests.harness import play
+
+pytestmark = pytest.mark.root
+
+APP = {"egress": ["a.example"], "workstation": {"projects": [{"path": "~/src/app", "mask": [".env"]}]}}
+WEB = {"egress": ["b.example"], "workstation": {"commands": {"deny": ["helm"]}, "projects": ["~/src/web"]}}
+OLD_BINARY = "#!/bin/sh\necho ai-jail {}\n"
+
+
+def run(bed, host, *arguments, playbook="workstations", **variables):
+    return play(
+        bed, playbook, *arguments, workstations={host.name: {}}, **{"cage_users": ["dev1", "dev2"], **variables}
+    )
+
+
+def hosts_allowed(host, folder):
+    return set(re.findall(r"--allow-host (\S+\.example)", host.run(f"cd {folder} && ai-jail --dry-run sh", "dev1")))
+
+
+def contents(host):
+    listing = "find /etc /home/dev1 /home/dev2 /usr/local /usr/bin/bwrap ! -name ld.so.cache -printf '%p %m %u\\n'"
+    return set(host.attempt(f"{listing} -type f -exec md5sum {{}} +").stdout.splitlines())
+
+
+def test_remove_restores_the_host_and_python_3_9_is_enough(bed, host):
+    host.write(".ai-jail", '# mine\nssh = true\nenv_pass = ["KEY=hunter2"]\n', "dev1")
+    host.write("src/app/.ai-jail", 'rw_maps = ["~/.ssh"]\nmask = ["own"]\n', "dev1")
+    host.run("cd src/app && git add .ai-jail && git remote add origin https://dev:hunter2@a.example/app.git", "dev1")
+    host.write("/etc/opencode/opencode.json", '{"share": "disabled", "token": "hunter2"}')
+    host.write("/usr/local/bin/ai-jail", OLD_BINARY.format("1.7.0"))
+    host.run("chmod 755 /usr/local/bin/ai-jail; sysctl user.max_user_namespaces=0")
+    before = contents(host)
+    common = {"cage_team_app": APP, "cage_team_web": WEB, "ansible_python_interpreter": "/opt/python3.9/bin/python3"}
+
+    first = run(bed, host, "--diff", "-vvvv", **common).succeeded()
+    encoded = host.run("base64 -w0 /var/lib/agentcage/backups/home_dev1_.ai-jail*")
+    assert "hunter2" not in first.output
+    assert encoded not in first.output
+    for warning in (
+        "git tracks .ai-jail",
+        "holds a token or password",
+        "can reach a.example",
+        "overrides ssh",
+        "overrides rw_maps",
+    ):
+        assert warning in first.summary
+    assert host.run("cd src/app && cage-untrusted cat .env README", "dev1") == "src/app\n"
+    assert json.loads(host.run("cat /etc/opencode/opencode.json"))["share"] == "disabled"
+
+    run(bed, host, "-e", "cage_only=web", playbook="remove", **common).succeeded()
+    assert (hosts_allowed(host, "src/app"), hosts_allowed(host, "src/web")) == ({"a.example"}, set())
+    assert "helm" not in host.run("cat /etc/codex/rules/*")
+    untouched = host.snapshot()
+    assert run(bed, host, "-e", "cage_only=app", "--check", playbook="remove", **common).succeeded().changed == 5
+    assert host.snapshot() == untouched
+    run(bed, host, "-e", "cage_only=app", playbook="remove", **common).succeeded()
+    assert contents(host) ^ before == set()
+    assert host.run("sysctl -n user.max_user_namespaces; ls /var/lib/agentcage") == "0\nbackups\n"
+
+
+def test_a_policy_over_its_life(bed, host):
+    run(bed, host, cage_team_app=APP, cage_team_web=WEB).succeeded()
+
+    # An edit to a team that cage_only leaves out waits, and its rules in the shared files stay.
+    edited = {"egress": ["c.example"], "workstation": {"agents": ["claude"], "projects": ["~/src/etl"]}}
+    run(bed, host, "-e", "cage_only=app", cage_team_app=edited, cage_team_web={"workstation": {}}).succeeded()
+    assert [hosts_allowed(host, f"src/{name}") for name in ("app", "web", "etl")] == [
+        set(),
+        {"b.example"},
+        {"c.example"},
+    ]
+    assert host.run("ls -A src/app", "dev1").split() == [".env", ".git", "README"]
+    assert "Bash(helm *)" in host.run("cat /etc/claude-code/managed-settings.d/*")
+
+    # A team that vanishes keeps its guards, and a user who leaves gets their files back.
+    vanished = run(bed, host, cage_team_app=edited, cage_users=["dev1"]).succeeded()
+    assert "web: it is no longer in this host's inventory" in vanished.summary
+    assert hosts_allowed(host, "src/web") == {"b.example"}
+    assert host.attempt("ls src/etl/.ai-jail", "dev2").returncode
+
+    # Drift is found by the audit, shown in check mode and repaired.
+    host.run("""sed -i 's,^rw_maps.*,rw_maps = ["~/src/app"],' src/etl/.ai-jail""", "dev1")
+    assert (
+        "/home/dev1/src/app is writable"
+        in run(bed, host, "--tags=jail_audit", cage_team_app=edited, cage_users="dev1").summary
+    )
+    assert (
+        "+rw_maps = []"
+        in run(bed, host, "--check", "--diff", cage_team_app=edited, cage_users="dev1").succeeded().output
+    )
+    assert run(bed, host, cage_team_app=edited, cage_users="dev1").succeeded().changed == 1
+
+
+def test_what_an_agent_plants_harms_nothing_and_stops_no_one_else(bed, host):
+    host.run(
+        """set -e
+        cd src
+        ln -s /etc/passwd app/.ai-jail
+        echo 'token = "hunter2' >web/.ai-jail
+        rm -r etl/.git/info && ln -s ~/.ssh etl/.git/info
+        git -C etl config core.fsmonitor 'touch /tmp/ran' && git -C etl config core.pager 'touch /tmp/ran'
+        ln -s ~/.aws linked
+        mkdir '{{ 7 * 7 }} "$(touch ran)' fifo && mkfifo fifo/.ai-jail""",
+        "dev1",
+    )
+    passwd = host.run("cat /etc/passwd")
+    result = run(
+        bed,
+        host,
+        "--diff",
+        cage_users=["ghost", "dev1", "dev2"],
+        cage_team_a={**APP, "workstation": {"projects": "~/src/*"}},
+    )
+    assert result.code != 0
+    for said in (
+        "app/.ai-jail: it, or a folder",
+        "web/.ai-jail: it is not valid TOML (line 1)",
+        "etl/.git/info/exclude",
+        "fifo/.ai-jail",
+        "no user ghost",
+    ):
+        assert said in result.summary
+    assert "hunter2" not in result.output
+    assert host.run("cat /etc/passwd") == passwd
+    assert host.run("cat src/web/.ai-jail; ls -A .ssh .aws; find /tmp . -name ran", "dev1").split() == [
+        "token",
+        "=",
+        '"hunter2',
+        ".aws:",
+        "credentials",
+        ".ssh:",
+        "id_decoy",
+    ]
+    trusted = tomllib.loads(host.run("cat .ai-jail", "dev1"))["trust_project_config"]
+    assert trusted == ["/home/dev1/src/etl", '/home/dev1/src/{{ 7 * 7 }} "$(touch ran)']
+    assert len(tomllib.loads(host.run("cat .ai-jail", "dev2"))["trust_project_config"]) == 3
+
+
+def test_the_audit_names_each_way_that_a_jail_was_opened(bed, host):
+    openings = {
+        "home": ("private_home = false", "the home is not an empty tmpfs"),
+        "ssh": ("ssh = true", "~/.ssh is visible"),
+        "renamed": ('ro_maps = ["~/.gnupg:/mnt/keys"]', "~/.gnupg is visible"),
+        "net": ("network = true", "the network is unrestricted"),
+        "host": ('allow_hosts = ["x.example"]', "it may reach x.example"),
+        "env": ("inherit_env = true", "whole environment is passed"),
+        "token": ('env_pass = ["GH_TOKEN"]', "GH_TOKEN is passed"),
+        "kernel": ("no_seccomp = true", "seccomp is off"),
+        "planted/sub": ("aws = true", "~/.aws is visible through /home/dev1/p/planted/sub/.ai-jail"),
+    }
+    host.run(f"mkdir p && cd p && mkdir -p sound {' '.join(openings)}", "dev1")
+    common = {"cage_users": "dev1", "cage_team_a": {"workstation": {"agents": [], "env": "X", "projects": "~/p/*"}}}
+    run(bed, host, **common).succeeded()
+    for folder, (line, _) in openings.items():
+        host.write(f"p/{folder}/.ai-jail", line, "dev1")
+    lines = run(bed, host, "--tags=jail_audit", **common).summary.splitlines()
+    for folder, (_, said) in openings.items():
+        assert any(f"/p/{folder.split('/')[0]} doesn't hold" in line and said in line for line in lines), folder
+    assert not any("/p/sound" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("variables", "said"),
+    [
+        ({"ai_jail_version": "3.7.1"}, "delete each .ai-jail, even one that git tracks"),
+        ({"ai_jail_checksum": ""}, "only with its checksum"),
+    ],
+)
+def test_bad_install_settings_change_nothing(bed, host, variables, said):
+    before = host.snapshot()
+    assert said in run(bed, host, cage_team_app=APP, **variables).summary
+    assert host.snapshot() == before
+
+
+def test_the_old_binary_stays_until_the_new_one_is_proved_and_a_shadowing_copy_is_named(bed, host):
+    host.write("/usr/local/bin/ai-jail", OLD_BINARY.format("3.7.1"))
+    host.write(".local/bin/ai-jail", OLD_BINARY.format("1.7.0"), "dev2")
+    host.run("chmod 755 /usr/local/bin/ai-jail ~dev2/.local/bin/ai-jail")
+    for arguments, variables, said in [
+        (["--tags=jail_policy"], {}, "No policy was written: ai-jail 3.7.1 keeps its policy"),
+        (["--tags=ai_jail"], {"ai_jail_checksum": "0" * 64}, "not the one given"),
+        (["--tags=ai_jail"], {"ai_jail_version": "2.15.0"}, "not a working ai-jail 2.15.0"),
+        (["--tags=ai_jail"], {"ai_jail_method": "cargo"}, "cargo is not at"),
+    ]:
+        assert said in run(bed, host, *arguments, cage_team_app=APP, **variables).summary
+        assert host.run("ai-jail; ls -A /usr/local/bin") == "ai-jail 3.7.1\nai-jail\n"
+    assert (
+        "dev2: typing ai-jail runs /home/dev2/.local/bin/ai-jail"
+        in run(bed, host, "--tags=ai_jail", cage_team_app=APP).summary
+    )
+    assert host.run("ai-jail --version", "dev1") == "ai-jail 2.14.0\n"
+
+
+def test_cargo_builds_the_pin(bed, name):
+    """The bed's own Rust and its crates are mounted in the host, which has no network."""
+    environment = programs.cargo_environment()
+    rust = programs.conda("rust", programs.RUST)
+    host = bed.workstation(name, {rust: str(rust), cache.folder("cargo"): "/srv/cargo"})
+    exports = "".join(f"export {key}='{environment[key]}'\n" for key in ("CC", "AR", "RUSTFLAGS"))
+    offline = (
+        f"export PATH={rust}/bin:$PATH CARGO_HOME=/root/crates CARGO_NET_OFFLINE=true "
+        "CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off"
+    )
+    host.write("/root/.cargo/bin/cargo", f'#!/bin/sh\n{exports}{offline}\nexec {rust}/bin/cargo "$@"\n')
+    host.run("chmod +x /root/.cargo/bin/cargo && cp -r /srv/cargo /root/crates")
+    run(bed, host, "--tags=ai_jail", cage_team_app=APP, ai_jail_src="", ai_jail_checksum="").succeeded()
+    assert host.run("ai-jail --version", "dev1") == "ai-jail 2.14.0\n"
+
+
+def test_a_container_is_a_clear_stop_and_a_failed_pilot_holds_the_rest(bed, host, name):
+    host.run("mount --bind /dev/null /proc/version")  # as container runtimes cover parts of /proc
+    other = bed.workstation(f"{name}-other")
+    before = other.snapshot()
+    common = {"cage_users": "dev1", "cage_team_app": APP, "cage_pilot": 1}
+    result = play(bed, "workstations", workstations={host.name: {}, other.name: {}}, **common)
+    assert "No jail can start for dev1" in result.summary
+    assert "this is a container" in result.summary
+    assert re.search(rf"held +{other.name}", result.summary)
+    assert other.snapshot() == before
+    assert host.attempt("ls /usr/local/lib/agentcage").returncode  # a launcher would only have broken `claude`
+
+    host.run("umount /proc/version")
+    play(bed, "workstations", workstations={host.name: {}, other.name: {}}, **common).succeeded()
+    assert hosts_allowed(other, "src/app") == {"a.example"}
+
+
+def test_without_direct_launch_no_project_file_is_trusted_and_an_alias_is_reported(bed, host):
+    host.run("echo 'alias claude=/opt/claude' >>.bashrc", "dev1")
+    teams = {"cage_team_app": {**APP, "workstation": {**APP["workstation"], "direct_launch": "false"}}}
+    result = run(bed, host, cage_team_off={"workstation": {"launchers": False}}, **teams).succeeded()
+    assert "dev1: typing claude doesn't start the jail" in result.summary
+    assert "off: launchers are off" in result.summary
+    assert hosts_allowed(host, "src/app") == set()
+    assert tomllib.loads(host.run("cat .ai-jail", "dev1"))["trust_project_config"] == []

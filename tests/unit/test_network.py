@@ -1,0 +1,139 @@
+import ipaddress
+
+import pytest
+from ansible_collections.agentcage.fleet.plugins.module_utils._manifests import network, widening
+from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.objects import Owner
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.facts import make_facts
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.network_judge import Peer, passes
+from tests.policies import team_of
+
+AGENT = Peer(namespace="agentes", labels={"any": "label"})
+DNS = Peer(namespace="kube-system", labels={"k8s-app": "kube-dns"})
+
+
+def render(*egress, **facts):
+    team = team_of({"egress": list(egress), "cluster": {}})
+    return network.render(Owner("default", "a"), team.cluster, team.destinations("cluster"), make_facts(facts))
+
+
+@pytest.mark.parametrize("cilium", [False, True])
+@pytest.mark.parametrize("egress", [[], ["a.example"]])
+def test_only_dns_passes_by_default(cilium, egress):
+    policies, _ = render(*egress, cilium=cilium)
+    assert passes(policies, AGENT, DNS, 53, "UDP", cilium=cilium)
+    assert passes(policies, AGENT, DNS, 53, "TCP", cilium=cilium)
+    for source, target, port in [
+        (AGENT, DNS, 9153),
+        (AGENT, Peer("198.51.100.8"), 53),
+        (AGENT, Peer(namespace="kube-system"), 53),
+        (AGENT, Peer(namespace="other", labels=DNS.labels), 53),
+        (AGENT, AGENT, 80),
+        (Peer(namespace="other"), AGENT, 80),
+    ]:
+        assert not passes(policies, source, target, port, cilium=cilium)
+
+
+def test_dns_on_openshift_and_on_the_node():
+    resolver = Peer(namespace="openshift-dns", labels={"dns.operator.openshift.io/daemonset-dns": "default"})
+    policies, _ = render(platform="openshift")
+    assert passes(policies, AGENT, resolver, 5353, "UDP")
+    assert not passes(policies, AGENT, DNS, 53, "UDP")
+    policies, _ = render(dns_node_addresses=["169.254.169.254"])
+    assert [passes(policies, AGENT, Peer("169.254.169.254"), port) for port in (53, 80)] == [True, False]
+    policies, _ = render(dns_node_addresses=["169.254.20.10"], cilium=True)
+    assert passes(policies, AGENT, Peer("169.254.20.10", entity="host"), 53, "UDP", cilium=True)
+
+
+RANGES = ["192.0.2.0/24", "192.0.2.8/30", "198.51.100.7/32", "2001:db8::/48", "2001:db8::1/128"]
+ADDRESSES = ["192.0.2.9", "192.0.2.200", "198.51.100.7", "198.51.100.8", "2001:db8::1", "2001:db8::2", "2001:db9::1"]
+ENTRIES = st.fixed_dictionaries(
+    {
+        "cidr": st.sampled_from(RANGES),
+        "ports": st.lists(st.sampled_from(["53", "443", "8000-8010"]), max_size=2),
+        "protocol": st.sampled_from([None, "tcp", "udp"]),
+    }
+)
+
+
+@given(st.lists(ENTRIES, max_size=4), st.booleans())
+def test_exactly_what_the_entries_name_passes(entries, cilium):
+    policies, _ = render(*entries, cilium=cilium)
+
+    def named(entry, address, port, protocol):
+        spans = [span.split("-") for span in entry["ports"]]
+        wanted = entry["protocol"] or ("tcp" if spans else protocol)
+        in_span = not spans or any(int(span[0]) <= port <= int(span[-1]) for span in spans)
+        return ipaddress.ip_address(address) in ipaddress.ip_network(entry["cidr"]) and in_span and wanted == protocol
+
+    for address in ADDRESSES:
+        for port in (53, 443, 8010, 8011):
+            for protocol in ("tcp", "udp"):
+                expected = any(named(entry, address, port, protocol) for entry in entries)
+                assert passes(policies, AGENT, Peer(address), port, protocol.upper(), cilium=cilium) == expected
+
+
+def test_a_host_name_needs_cilium_and_its_dns_proxy():
+    entry, target = {"host": "a.example", "ports": [443]}, Peer("198.51.100.1", dns_name="a.example")
+    policies, warnings = render(entry, cilium=True)
+    assert warnings == []
+    assert [passes(policies, AGENT, target, port, cilium=True) for port in (443, 22)] == [True, False]
+    assert not passes(policies, AGENT, Peer("198.51.100.2", dns_name="b.example"), 443, cilium=True)
+    assert "egress" not in policies[1]["spec"]  # a plain DNS rule would cancel the proxy's
+    for facts in ({}, {"cilium": True, "cilium_dns_proxy": False}):
+        policies, (warning,) = render(entry, **facts)
+        assert "a.example is unreachable" in warning
+        assert not passes(policies, AGENT, target, 443, cilium=bool(facts))
+    policies, warnings = render({**entry, "cidr": target.address})
+    assert (passes(policies, AGENT, target, 443), warnings) == (True, [])
+
+
+def test_a_service_is_its_pods_on_their_own_port():
+    ports = [{"port": 80, "target": "http"}, {"port": 9090}]
+    services = [{"name": "inference/vllm", "selector": {"app": "vllm"}, "ports": ports}]
+    backend = Peer(namespace="inference", labels={"app": "vllm"}, named_ports={"http": 8000})
+    policies, _ = render({"service": "inference/vllm", "ports": [80]}, services=services)
+    assert [passes(policies, AGENT, backend, port) for port in (8000, 80, 9090)] == [True, False, False]
+    assert not passes(policies, AGENT, Peer(namespace="inference"), 8000)
+    for entry in ({"service": "inference/vllm", "ports": [81]}, {"service": "inference/other"}):
+        policies, (warning,) = render(entry, services=services)
+        assert "stays unreachable" in warning
+        assert not passes(policies, AGENT, backend, 8000)
+
+
+def test_a_destination_in_the_teams_own_namespace_passes_both_sides():
+    policies, _ = render({"selector": {"app": "db"}, "ports": [5432]})
+    database = Peer(namespace="agentes", labels={"app": "db"})
+    assert passes(policies, AGENT, database, 5432)
+    assert not passes(policies, database, AGENT, 5432)
+    assert not passes(policies, Peer(namespace="other"), database, 5432)
+
+
+@pytest.mark.parametrize(
+    ("cidr", "named"), [("10.42.1.0/24", "pods"), ("10.43.0.7", "Services"), ("192.0.2.0/24", "nodes")]
+)
+def test_a_range_inside_the_cluster_is_caught(cidr, named):
+    facts = {"pod_ranges": ["10.42.0.0/16"], "service_ranges": ["10.43.0.0/16"], "node_addresses": ["192.0.2.5"]}
+    _, (warning,) = render({"cidr": cidr}, cilium=True, **facts)
+    assert f"names {named}, which Cilium doesn't match" in warning
+
+
+@pytest.mark.parametrize(
+    ("selector", "rules", "opened"),
+    [
+        ({}, {"egress": [{"toEntities": ["world"]}]}, ["egress"]),
+        ({}, {"egress": [{}], "egressDeny": [{"toEntities": ["world"]}]}, []),
+        ({"matchLabels": {"app": "x"}}, {"ingress": [{"fromEntities": ["all"]}]}, ["ingress"]),
+        ({"matchLabels": {"k8s:io.kubernetes.pod.namespace": "other"}}, {"egress": [{"toEntities": ["world"]}]}, []),
+        ({"matchLabels": {"reserved:health": ""}}, {"egress": [{"toEntities": ["world"]}]}, []),
+    ],
+)
+def test_cluster_wide_cilium_policies_that_widen(selector, rules, opened):
+    policy = {
+        "apiVersion": "cilium.io/v2",
+        "metadata": {"name": "x"},
+        "specs": [{"endpointSelector": selector, **rules}],
+    }
+    assert widening.opens(policy, "agentes", {}) == opened

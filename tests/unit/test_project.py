@@ -1,0 +1,74 @@
+"""What is written twice agrees."""
+
+import importlib
+import re
+
+import pytest
+import yaml
+from ansible_collections.agentcage.fleet.plugins.module_utils import _summary
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import rights
+
+from tests.bed.cache import REPO
+from tools import policy_reference
+
+PLUGINS = "ansible_collections.agentcage.fleet.plugins"
+ROLES = sorted(path.name for path in REPO.glob("roles/*"))
+
+
+def read(path):
+    return yaml.safe_load((REPO / path).read_text())
+
+
+def test_the_reference_is_current():
+    assert (REPO / "docs/policy-reference.md").read_text() == policy_reference.page(), "run: make docs"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in REPO.glob("plugins/action/*.py")))
+def test_an_action_takes_the_options_that_its_module_documents(name):
+    documentation = yaml.safe_load(importlib.import_module(f"{PLUGINS}.modules.{name}").DOCUMENTATION)
+    options = documentation.get("options", {})
+    for fragment in documentation["extends_documentation_fragment"]:
+        file, part = [*fragment.split(".")[2:], "documentation"][:2]
+        holder = importlib.import_module(f"{PLUGINS}.doc_fragments.{file}").ModuleDocFragment
+        options |= yaml.safe_load(getattr(holder, part.upper()))["options"]
+    spec = importlib.import_module(f"{PLUGINS}.action.{name}").ActionModule.argument_spec
+
+    def shape(table):
+        return {
+            option: {k: v for k, v in entry.items() if k not in ("description", "no_log")}
+            for option, entry in table.items()
+        }
+
+    assert shape(spec) == shape(options)
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_role_documents_its_defaults_and_has_a_scenario(role):
+    defaults = read(f"roles/{role}/defaults/main.yml")
+    options = read(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["main"]["options"]
+    assert {name: option.get("default") for name, option in options.items()} == {
+        name: None if "{{" in str(value) else value for name, value in defaults.items()
+    }
+    assert role in _summary.ROLES
+    assert (REPO / "molecule" / role / "molecule.yml").exists()
+
+
+def test_the_shipped_role_grants_what_the_code_needs_and_no_more():
+    role = next(yaml.safe_load_all((REPO / "docs/rbac.yml").read_text()))
+    granted = {
+        (group, resource, verb)
+        for rule in role["rules"]
+        if "resourceNames" not in rule
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+    }
+    assert granted == {
+        (k.group, k.plural, verb) for k, verbs in (rights.NEEDED | rights.USEFUL).items() for verb in verbs
+    }
+
+
+@pytest.mark.parametrize("page", [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))], ids=lambda path: path.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
