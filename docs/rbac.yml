@@ -1,0 +1,71 @@
+---
+# The least that a rollout needs. Bind it, with a ClusterRoleBinding, to the identity that runs the playbooks.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, create, update]
+  - apiGroups: [""]
+    resources: [serviceaccounts, limitranges, resourcequotas]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [""]
+    resources: [pods, nodes, services]
+    verbs: [list]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [cilium.io]
+    resources: [ciliumnetworkpolicies, tracingpoliciesnamespaced]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, create, update, delete]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [get, list, create, update, delete]
+  # Without the rest a rollout still works, and reports what it couldn't find out as unknown.
+  - apiGroups: [cilium.io]
+    resources: [ciliumclusterwidenetworkpolicies, tracingpolicies]
+    verbs: [list]
+  - apiGroups: [crd.projectcalico.org]
+    resources: [networkpolicies, globalnetworkpolicies]
+    verbs: [list]
+  - apiGroups: [networking.k8s.io]
+    resources: [servicecidrs]
+    verbs: [list]
+  - apiGroups: [policy.networking.k8s.io]
+    resources: [adminnetworkpolicies]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cilium-config, tetragon-config]
+    verbs: [get]
+---
+# Only for `remove`, and optional. To know that a namespace holds nothing foreign it must list every kind, Secrets
+# too. Without this role the namespace is kept.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-delete-namespaces
+rules:
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [list]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [delete]
