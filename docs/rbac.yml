@@ -56,6 +56,33 @@ rules:
     resourceNames: [cilium-config, tetragon-config]
     verbs: [get]
 ---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: agentcage
+---
+# Each team's stage and evidence. Bind it with a RoleBinding in the namespace agentcage.
+# Whoever may write these ConfigMaps can open the gate.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-state
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, create, update]
+---
+# To read events and ask whether policies have loaded. Bind it with a RoleBinding in Tetragon's namespace.
+# Tetragon's pods are privileged, so this is root on the nodes.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-sensor
+rules:
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+---
 # Only for `remove`, and optional. To know that a namespace holds nothing foreign it must list every kind, Secrets
 # too. Without this role the namespace is kept.
 apiVersion: rbac.authorization.k8s.io/v1

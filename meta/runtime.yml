@@ -8,4 +8,7 @@ action_groups:
     - cluster_removal
     - network_policy
     - runtime_class
+    - tetragon_collect
+    - tetragon_review
+    - tetragon_rollback
     - tracing_policy

@@ -89,6 +89,10 @@ def identity(cluster, name, *roles):
             f"--clusterrole={role}",
             f"--serviceaccount=kube-system:{name}",
         )
+    for role, where in (("agentcage-state", "agentcage"), ("agentcage-sensor", "kube-system")) if roles else ():
+        cluster.kubectl(
+            "create", "rolebinding", "-n", where, name, f"--clusterrole={role}", f"--serviceaccount=kube-system:{name}"
+        )
     token = cluster.kubectl("create", "token", "-n", "kube-system", name, "--duration=6h")
     return cluster.write_kubeconfig(cluster.folder / f"{name}.kubeconfig", cluster.url, token)
 

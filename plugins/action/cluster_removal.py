@@ -6,7 +6,7 @@ from ..plugin_utils._cluster import ClusterAction
 
 
 class ActionModule(ClusterAction):
-    removes = True
+    needs_only = True
 
     def step(self, rollout: Rollout) -> None:
         removal.run(rollout)

@@ -1,10 +1,28 @@
 from __future__ import annotations
 
+from typing import ClassVar
+
 from ..module_utils._cluster.rollout import Rollout
 from ..module_utils._cluster.steps import tracing_policy
+from ..plugin_utils._action import Result, Spec
 from ..plugin_utils._cluster import ClusterAction
 
 
 class ActionModule(ClusterAction):
-    def step(self, rollout: Rollout) -> None:
-        tracing_policy.run(rollout)
+    argument_spec: ClassVar[Spec] = {
+        **ClusterAction.argument_spec,
+        "promote": {"type": "bool", "default": False},
+        "approved_digest": {"type": "list", "elements": "str", "default": []},
+        "load_timeout": {"type": "float", "default": 120},
+    }
+
+    def step(self, rollout: Rollout) -> Result:
+        request = tracing_policy.Request(
+            promote=self.args["promote"],
+            approved=[digest.strip().lower() for digest in self.args["approved_digest"] if digest.strip()],
+            actor=self.actor(),
+            cluster_name=self.variables["inventory_hostname"],
+            connect=self.connect,
+            load_timeout=self.args["load_timeout"],
+        )
+        return {"stages": tracing_policy.run(rollout, request)}

@@ -13,7 +13,7 @@ from ._policy.problems import Note
 ROLES = (
     *("bubblewrap", "ai_jail", "jail_policy", "agent_bootstrap", "jail_launchers", "jail_audit"),
     *("cluster_preflight", "agent_namespace", "runtime_class", "network_policy", "tracing_policy", "agent_workload"),
-    "cluster_removal",
+    *("cluster_removal", "tetragon_collect", "tetragon_review", "tetragon_rollback"),
 )
 _HEADINGS = {"error": "Errors", "warning": "Warnings", "info": "Notes"}
 

@@ -6,12 +6,27 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: tracing_policy
-short_description: Apply each team's Tetragon policies
+short_description: Apply each team's Tetragon policies, through the gate
 version_added: 0.1.0
 author: The agentcage.fleet maintainers (@agentcage)
 description:
-  - Applies the observing TracingPolicyNamespaced, which posts events and acts on nothing.
-  - A team that asks for V(monitor) or V(enforce) is held at V(observe), and told why.
+  - Keeps the observing policy loaded, and moves a team one step towards its C(cluster.stage) if the evidence allows
+    it. Otherwise the team is held, and told why.
+  - A new policy is confirmed on every node before the old one is deleted. If it doesn't load, the old one stays.
+options:
+  promote:
+    description: Fail for a team that can't take its next step, and end the hold of a rollback. Needs O(only).
+    type: bool
+    default: false
+  approved_digest:
+    description: With O(promote), the digests from a review. If there are any, each team's candidate must be among them.
+    type: list
+    elements: str
+    default: []
+  load_timeout:
+    description: The seconds that the nodes get to load a policy.
+    type: float
+    default: 120
 extends_documentation_fragment:
   - agentcage.fleet.policy
   - agentcage.fleet.policy.notes
@@ -20,7 +35,7 @@ extends_documentation_fragment:
 """
 
 EXAMPLES = r"""
-- name: Observe the host's teams
+- name: Move the host's teams as far as the gate allows
   agentcage.fleet.tracing_policy:
     kubeconfig: ~/.kube/config
     context: staging
@@ -41,4 +56,8 @@ changes:
   returned: when the server answered
   type: list
   elements: dict
+stages:
+  description: Each team's stage after this task.
+  returned: success
+  type: dict
 """

@@ -61,15 +61,19 @@ class CageAction(ActionBase):
         )
         return dataclasses.replace(host, variables={**host.variables, **given})
 
-    def policy(self, *tracks: str, for_removal: bool = False) -> Policy:
-        """This host's policy. Every action resolves it anew, so none can be started past validation."""
+    def policy(self, *tracks: str, needs_only: bool = False, lenient: bool = False) -> Policy:
+        """This host's policy. Every action resolves it anew, so none can be started past validation.
+
+        A lenient action needs only to know which teams of which fleet are meant.
+        """
         host = self._host(tracks)
         policy = resolve(host.variables, host.tracks, today())
         policy.problems += host.problems
-        if for_removal and not policy.only:
-            raise CageError("Removal needs the teams to remove, and cage_only is blank. Fix: -e cage_only=<team>.")
-        if policy.problems:
-            raise PolicyError(policy.problems)
+        fatal = [p for p in policy.problems if not lenient or p.path.startswith(("cage_only", "cage_fleet"))]
+        if fatal:
+            raise PolicyError(fatal)
+        if needs_only and not policy.only:
+            raise CageError("This needs the teams to work on, and cage_only is blank. Fix: -e cage_only=<team>.")
         return policy
 
     def report(self, notes: Iterable[Note], diff: list[dict[str, str]]) -> Result:

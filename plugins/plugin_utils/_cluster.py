@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import getpass
+import os
 from typing import Any, ClassVar
 
 from ..module_utils._cluster import connection
 from ..module_utils._cluster.api import Api
 from ..module_utils._cluster.connection import Unreachable
 from ..module_utils._cluster.rollout import Rollout
+from ..module_utils._host.accounts import run
 from ..module_utils._policy.problems import CageError
 from ._action import DEFER_OPTION, POLICY_OPTIONS, CageAction, Result, Spec
 from ._inventory import connection_variables
@@ -41,7 +44,7 @@ CONNECTION_OPTIONS: Spec = {
 
 class ClusterAction(CageAction):
     argument_spec: ClassVar[Spec] = {**POLICY_OPTIONS, **DEFER_OPTION, **CONNECTION_OPTIONS}
-    removes = False
+    needs_only = lenient = False
 
     def step(self, rollout: Rollout) -> Result | None:
         raise NotImplementedError
@@ -61,8 +64,32 @@ class ClusterAction(CageAction):
                 raise CageError(message)
         return own
 
+    def connect(self, name: str) -> tuple[Api, str]:
+        """Another cluster of the inventory, and its fleet."""
+        if name not in self.variables["hostvars"]:
+            raise CageError("it is not in the inventory")
+        theirs = self.variables["hostvars"][name]
+        other = connection.resolve(self.environment(), connection_variables(list(theirs), theirs.__getitem__))
+        if other.server == self._target().server and other.from_environment:
+            raise CageError("K8S_AUTH_* would send it to this cluster's own server")
+        return Api(other), str(theirs.get("cage_fleet") or "default")
+
+    def actor(self) -> dict[str, str]:
+        """Who is running this, for a team's history. AWX sets the awx_* variables."""
+        named = {"who": "awx_user_name", "job": "awx_job_id", "commit": "awx_project_revision"}
+        found = {key: str(self.variables[name]) for key, name in named.items() if self.variables.get(name)}
+        folder = self.variables.get("inventory_dir")
+        commit = run(["git", "rev-parse", "HEAD"], timeout=5, cwd=folder).stdout.strip() if folder else ""
+        return {
+            "who": os.environ.get("SUDO_USER") or getpass.getuser(),
+            **({"commit": commit} if commit else {}),
+            **found,
+        }
+
     def act(self) -> Result:
-        policy = self.policy("cluster", for_removal=self.removes)
+        policy = self.policy(
+            "cluster", needs_only=self.needs_only or bool(self.args.get("promote")), lenient=self.lenient
+        )
         rollout, result = None, {}
         try:
             rollout = Rollout(Api(self._target()), policy, check_mode=self._task.check_mode)

@@ -56,7 +56,7 @@ class FilesAction(WorkstationAction):
 
     def act(self) -> Result:
         remove = self.args["state"] == "absent"
-        policy = self.policy("workstation", for_removal=remove)
+        policy = self.policy("workstation", needs_only=remove)
         session = Session(
             self.call,
             self.role,

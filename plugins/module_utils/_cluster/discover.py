@@ -79,7 +79,13 @@ def _pod_ranges(survey: Survey) -> list[str]:
     cilium = survey.cilium_settings or {}
     if cilium.get("ipam") == "cluster-pool":
         return " ".join(cilium.get(f"cluster-pool-ipv{family}-cidr", "") for family in (4, 6)).split()
-    return [cidr for node in survey.all(objects.NODE) for cidr in dig(node, "spec", "podCIDRs") or ()]
+    if cilium.get("ipam", "kubernetes") != "kubernetes":
+        return []  # the cloud hands out the addresses
+    managers = survey.api.list(objects.POD, "kube-system", labels="component=kube-controller-manager")
+    containers = [item for pod in managers for item in pod["spec"]["containers"]]
+    words = " ".join(word for item in containers for word in (*item.get("command", ()), *item.get("args", ())))
+    found = re.search(r"--cluster-cidr=(\S+)", words)
+    return found[1].split(",") if found else []
 
 
 def platform_facts(survey: Survey) -> dict[str, Any]:
@@ -98,6 +104,7 @@ def network_facts(survey: Survey, services: Iterable[str]) -> dict[str, Any]:
             if f"{namespace_of(service)}/{name_of(service)}" in wanted
         ],
         "pod_ranges": _pod_ranges(survey),
+        "node_pod_ranges": [cidr for node in survey.all(objects.NODE) for cidr in dig(node, "spec", "podCIDRs") or ()],
         "service_ranges": [
             cidr for item in survey.if_readable(objects.SERVICE_CIDR) or () for cidr in item["spec"]["cidrs"]
         ],

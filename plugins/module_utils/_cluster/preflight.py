@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from .._manifests.objects import Object, dig, name_of
 from .._policy.fleet import some
 from . import discover, rights
 from .rollout import Rollout
-from .survey import Survey
+from .survey import Survey, version_of
 
 # By the name of their DaemonSet. Flannel is last: Canal and others add enforcement on top of it.
 _ENFORCING_CNIS = {
@@ -35,11 +34,6 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.check}{' (unknown)' if self.status == 'unknown' else ''}: {self.message}. Fix: {self.fix}"
-
-
-def version_of(text: str) -> tuple[int, int] | None:
-    found = re.search(r"([0-9]+)\.([0-9]+)", text)
-    return (int(found[1]), int(found[2])) if found else None
 
 
 def _kubernetes(survey: Survey) -> Finding:
@@ -176,7 +170,7 @@ def run(rollout: Rollout) -> list[Finding]:
     survey = rollout.survey
     lacking = rights.missing(survey)
     if lacking:
-        fix = "bind the ClusterRole agentcage of docs/rbac.yml to these credentials"
+        fix = "bind the roles of docs/rbac.yml to these credentials"
         return [_kubernetes(survey), Finding("permissions", "failed", f"we may not {', '.join(lacking)}", fix)]
     sandboxed = any(tenant.cluster.isolation != "shared" for tenant in rollout.tenants)
     return [

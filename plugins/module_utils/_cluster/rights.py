@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._manifests import objects, widening
 from .._manifests.objects import Kind
+from . import store
 from .api import in_parallel
 from .survey import Survey
 
@@ -27,10 +28,13 @@ _REVIEW = Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjec
 def missing(survey: Survey) -> list[str]:
     def allowed(right: tuple[Kind, str]) -> bool:
         attributes = {"group": right[0].group, "resource": right[0].plural, "verb": right[1]}
+        if right[0] is objects.CONFIG_MAP:
+            attributes["namespace"] = store.HOME
         review = {"apiVersion": _REVIEW.api_version, "kind": _REVIEW.kind, "spec": {"resourceAttributes": attributes}}
         return bool(survey.api.request("POST", _REVIEW.path(), review)["status"]["allowed"])
 
     rights = [(kind, verb) for kind, verbs in NEEDED.items() if survey.serves(kind) for verb in verbs]
+    rights += [(objects.CONFIG_MAP, verb) for verb in ("get", "list", "create", "update")]
     lacking: dict[str, list[str]] = {}
     for (kind, verb), granted in zip(rights, in_parallel(allowed, rights)):
         if not granted:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from .._manifests import baseline, objects, runtime
 from .._manifests.objects import FLEET, TEAM, Kind, Object, Owner, identity, labels_of, name_of, namespace_of
@@ -43,8 +44,8 @@ def tenants_of(policy: Policy) -> list[Tenant]:
 
 
 class Rollout:
-    def __init__(self, api: Api, policy: Policy, *, check_mode: bool) -> None:
-        self.policy, self.check_mode = policy, check_mode
+    def __init__(self, api: Api, policy: Policy, *, check_mode: bool, clock: Callable[[], float] = time.time) -> None:
+        self.policy, self.check_mode, self.clock = policy, check_mode, clock
         self.tenants = tenants_of(policy)
         self.survey = Survey(api)
         self.writer = Writer(api, policy.fleet, check_mode=check_mode)
@@ -85,20 +86,26 @@ class Rollout:
     def objects_of(self, team: str | None, kinds: Sequence[Kind]) -> list[Object]:
         return [item for kind in kinds for item in self.owned(kind).get(team, ())]
 
+    def attempt(self, team: str | None, work: Callable[[], object]) -> bool:
+        """One team's failure is noted, and doesn't stop the others. Losing the server does."""
+        try:
+            work()
+        except Unreachable:
+            raise
+        except CageError as error:
+            self.note("error", str(error), team)
+            return False
+        return True
+
     def for_each_team(self, kinds: Sequence[Kind], work: Callable[[Tenant], None]) -> None:
-        """Teams go side by side, and one team's failure doesn't stop the others. `kinds` are listed first, once."""
+        """Teams go side by side. `kinds` are listed first, once."""
 
         def guarded(tenant: Tenant) -> None:
-            try:
-                self._check_namespace(tenant)
-                work(tenant)
-            except Unreachable:
-                raise
-            except CageError as error:
-                self.note("error", str(error), tenant.name)
+            self._check_namespace(tenant)
+            work(tenant)
 
         _ = self.survey.namespaces, self.runtimes, in_parallel(self.owned, kinds)
-        in_parallel(guarded, self.tenants)
+        in_parallel(lambda tenant: self.attempt(tenant.name, partial(guarded, tenant)), self.tenants)
 
     def _check_namespace(self, tenant: Tenant) -> None:
         labels = labels_of(self.survey.namespaces.get(tenant.namespace, {}))

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 
 from .._manifests import objects
 from .._manifests.objects import Kind, Object, dig, labels_of, name_of, namespace_of
 from .api import Api, ApiError
+
+
+def version_of(text: str) -> tuple[int, int] | None:
+    found = re.search(r"([0-9]+)\.([0-9]+)", text)
+    return (int(found[1]), int(found[2])) if found else None
 
 
 class Survey:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from dataclasses import dataclass
 
 from .._manifests.objects import (
@@ -86,18 +85,20 @@ class Writer:
         if view(stored) != view(live):
             self.replace(stored if self.check_mode else item, live)
 
-    def ensure(self, wanted: Object, live: Object | None) -> None:
-        """`live` is the object as last seen. If it has changed, appeared or gone since, it is read again."""
-        for attempt in itertools.count():
+    def ensure(self, wanted: Object, live: Object | None) -> bool:
+        """Returns whether it wrote. If `live` has changed, appeared or gone since it was seen, it is read again."""
+        earlier = len(self.changes)
+        for attempt in range(ATTEMPTS):
             try:
                 self._converge(wanted, live)
-                return
+                break
             except ApiError as error:
                 if not (error.status == 409 or (error.status == 404 and live)) or attempt == ATTEMPTS - 1:
                     raise CageError(f"{identity(wanted)}: {error}") from None
             if attempt:
                 back_off(attempt - 1)
             live = self.api.find(path_of(wanted))
+        return any(change.name == identity(wanted) for change in self.changes[earlier:])
 
     def replace(self, item: Object, live: Object) -> None:
         self._record("updated", live, item if self.check_mode else self._send("PUT", path_of(item), item))

@@ -122,7 +122,7 @@ def _add_service(rules: Rules, entry: Destination, cluster: Cluster, facts: Fact
 
 def _inside_cluster(entry: Destination, cidr: Network, facts: Facts) -> Iterator[str]:
     for what, ranges, fix in (
-        ("pods", facts.pod_ranges, "name them by service, or by namespace and selector"),
+        ("pods", facts.pod_ranges or facts.node_pod_ranges, "name them by service, or by namespace and selector"),
         ("Services", facts.service_ranges, "name them by service"),
         ("nodes", facts.node_addresses, f"use service: {API_SERVER} for the API server, or narrow the range"),
     ):

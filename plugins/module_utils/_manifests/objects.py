@@ -120,3 +120,12 @@ def is_running(pod: Object) -> bool:
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def selects(selector: Object | None, labels: Mapping[str, Any]) -> bool:
+    """Whether a label selector matches."""
+    for term in dig(selector, "matchExpressions") or ():
+        present, listed = term["key"] in labels, labels.get(term["key"]) in (term.get("values") or ())
+        if not {"In": listed, "NotIn": not listed, "Exists": present, "DoesNotExist": not present}[term["operator"]]:
+            return False
+    return matches(dig(selector, "matchLabels") or {}, labels)

@@ -78,7 +78,7 @@ def _harden_container(container: Object, facts: Facts, resources: Resources) -> 
 
 def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | None, resources: Resources) -> Object:
     """A copy that the team's namespace admits. What can't be made safe is refused, not dropped."""
-    spec = _without_nulls(spec)
+    spec = dict(_without_nulls(spec))
     context = _section(spec, "securityContext")
     _drop_root(context, facts)
     context["runAsNonRoot"] = True

@@ -12,7 +12,7 @@ from typing import Any
 from .kinds import Fault, Invalid, ListOf, Record, Scalar, Section, key
 from .kubernetes import CPU, LABELS, NAME, OBJECT_NAME, SIZE, amount, container_path
 from .network import NETWORK, PORTS, Network, Ports
-from .values import BOOLEAN, DATE, DURATION, SHARE, TEAM_NAME, TEXT, Duration, Share, choice, whole_number
+from .values import BOOLEAN, DATE, DURATION, SHARE, TEAM_NAME, TEXT, Duration, Share, choice, text, whole_number
 from .workload import Workload
 
 ISOLATIONS = ("shared", "gvisor", "kata")  # weakest first
@@ -27,6 +27,7 @@ _VITAL = (
     "/etc/nsswitch.conf /etc/ld.so.cache /etc/ssl/certs/"
 )
 _LONGEST_PREFIX = 255  # Tetragon loads a longer one, and never matches it
+_LONGEST_NAME = 126
 
 
 def _namespace(raw: Any) -> str:
@@ -45,8 +46,8 @@ def _secret_path(raw: Any) -> str:
         raise Invalid(
             f"ordinary work opens {path}, so enforcing this would kill it", "name the secret's own folder or file"
         )
-    if len(f"/var{folder}".encode()) > _LONGEST_PREFIX:
-        raise Invalid("it is longer than Tetragon can match", "use a shorter path, of 250 bytes at most")
+    if len(f"/var{folder}".encode()) > _LONGEST_PREFIX or len(path.rpartition("/")[2].encode()) > _LONGEST_NAME:
+        raise Invalid("it is longer than Tetragon can match", "use 250 bytes at most, and 126 for a file's name")
     return path
 
 
@@ -90,11 +91,19 @@ class Gate(Section):
     monitor_for: Duration = key(DURATION, "Watched time before `enforce`.", "1h")
     quiet_for: Duration = key(DURATION, "Watched time in which nothing new was seen.", "1h")
     lookback: Duration = key(DURATION, "How far back the candidate is replayed.", "7d")
+    fresh_for: Duration = key(DURATION, "How old the evidence may be.", "30m")
     max_gap: Share = key(SHARE, "The share of time that may be unwatched.", "5%")
     approval: str = key(choice("none", "required"), "Whether `enforce` needs an approved digest.", "none")
     after: Canary | None = key(Record(Canary), "A test namespace that must enforce first.", optional_section=True)
     expected: tuple[Expected, ...] = key(ListOf(Record(Expected)), "What was seen and is meant to be stopped.")
     waive: tuple[Waiver, ...] = key(ListOf(Record(Waiver)), "Checks to pass over, for a time.")
+
+
+@dataclass(frozen=True)
+class EvidenceSource(Section):
+    files: tuple[str, ...] = key(
+        ListOf(Scalar("path or pattern", text)), "Event files on the controller, to read instead of the nodes."
+    )
 
 
 @dataclass(frozen=True)
@@ -123,6 +132,10 @@ class Cluster(Section):
     )
     stage: str = key(choice(*STAGES), "The stage to reach, as far as the gate allows.", "observe")
     on_violation: str = key(choice("kill", "deny"), "At `enforce`: kill the process, or only refuse the call.", "kill")
+    evidence: EvidenceSource = key(Record(EvidenceSource), "Where `collect` finds the events.")
+    replace_policies: tuple[str, ...] = key(
+        ListOf(OBJECT_NAME, commas=True), "Handwritten TracingPolicies to delete once the collection's have taken over."
+    )
     gate: Gate = key(Record(Gate), "What the evidence must show before each later stage.")
 
     def faults(self) -> Iterator[Fault]:
@@ -134,6 +147,8 @@ class Cluster(Section):
                 f"Tetragon can't see inside {self.isolation}, so enforce would look in place and stop nothing",
                 "use stage: observe, or isolation: shared",
             )
+        if self.gate.lookback < self.gate.observe_for:
+            yield "gate.lookback", "it is shorter than observe_for, so some of what is seen would not count", "raise it"
         if self.isolation == "shared" and (self.runtime_handler or self.runtime_class):
             yield "isolation", "a runtime is named, but the isolation is shared", "set isolation to gvisor or kata"
         elif self.runtime_handler and family_of(self.runtime_handler) != self.isolation:

@@ -54,6 +54,7 @@ class Facts(Section):
     dns_node_addresses: tuple[Network, ...] = key(_ADDRESSES, "Resolvers on the node itself. Only port 53 is opened.")
     services: tuple[Service, ...] = key(ListOf(Record(Service)), "The Services that `egress` entries name.")
     pod_ranges: tuple[Network, ...] = key(_ADDRESSES, "The ranges that pods get their addresses from.")
+    node_pod_ranges: tuple[Network, ...] = key(_ADDRESSES, "Today's nodes' shares of them, when only those are known.")
     service_ranges: tuple[Network, ...] = key(_ADDRESSES, "The ranges of the ClusterIPs.")
     node_addresses: tuple[Network, ...] = key(_ADDRESSES, "The nodes' addresses.")
 

@@ -41,14 +41,31 @@ def _dangling(host: Host, policy: Policy, teams: set[str], *, only_known: bool) 
             yield Problem(name, path, f"no host has cage_team_{name}", suggest(name, sorted(teams)))
 
 
+def _lost_canaries(name: str, hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Problem]:
+    clusters = [host.name for host in hosts if "cluster" in host.tracks]
+    for team_name, team in policies[name].on_track("cluster").items():
+        after = team.cluster and team.cluster.gate.after
+        if not after:
+            continue
+        where, canary = after.cluster or name, after.team or team_name
+        if where not in clusters:
+            yield Problem(
+                team_name, f"{after.origin}.cluster", f"there is no cluster '{where}'", suggest(where, clusters)
+            )
+        elif canary not in policies[where].on_track("cluster"):
+            fix = suggest(canary, policies[where].on_track("cluster"))
+            yield Problem(team_name, f"{after.origin}.team", f"{where} has no team '{canary}'", fix)
+
+
 def errors(hosts: list[Host], policies: Mapping[str, Policy], *, only_known: bool = True) -> list[str]:
     """Each fault once, with the hosts that have it."""
     teams = {name for policy in policies.values() for name in policy.teams}
     found: dict[Problem, list[str]] = {}
     for host in hosts:
         policy = policies[host.name]
+        canaries = _lost_canaries(host.name, hosts, policies) if "cluster" in host.tracks else ()
         for problem in dict.fromkeys(
-            (*host.problems, *policy.problems, *_dangling(host, policy, teams, only_known=only_known))
+            (*host.problems, *policy.problems, *canaries, *_dangling(host, policy, teams, only_known=only_known))
         ):
             found.setdefault(problem, []).append(host.name)
     return [f"{problem} (on {some(names)})" for problem, names in found.items()]

@@ -14,12 +14,14 @@ from .floor import FLOOR, Floor, judge
 from .kinds import BAD, ListOf, Place
 from .problems import Note, PolicyError, Problem, nearest, suggest
 from .team import TEAM, TRACKS, Destination, Team
-from .values import FLEET_NAME, TEAM_NAME
+from .values import FLEET_NAME, TEAM_NAME, TEXT
 from .workstation import USERS
 
 TEAM_PREFIX, OVERRIDES_PREFIX = "cage_team_", "cage_overrides_"
-POLICY_VARIABLES = ("cage_defaults", "cage_floor", "cage_only", "cage_fleet", "cage_users", "cage_cluster_facts")
-OTHER_VARIABLES = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output", "cage_pilot")
+POLICY_VARIABLES: tuple[str, ...] = ("cage_defaults", "cage_floor", "cage_only", "cage_fleet", "cage_users")
+POLICY_VARIABLES += ("cage_cluster_facts", "cage_gate_identities")
+OTHER_VARIABLES: tuple[str, ...] = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output", "cage_pilot")
+OTHER_VARIABLES += ("cage_approved_digest", "cage_webhook")
 _ONLY = ListOf(TEAM_NAME, commas=True)
 
 
@@ -32,6 +34,7 @@ class Policy:
     only: tuple[str, ...] = ()
     users: dict[str, tuple[str, ...]] = field(default_factory=dict)
     stated_facts: dict[str, Any] = field(default_factory=dict)  # one layer of FACTS, to lay over what is found
+    gate_identities: tuple[str, ...] = ()
     problems: list[Problem] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
@@ -147,6 +150,8 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[str, ...], today: dateti
     if "cluster" in tracks:
         _check_namespaces(policy)
         facts = FACTS.read(variables.get("cage_cluster_facts"), place("cage_cluster_facts"))
+        identities = variables.get("cage_gate_identities") or None
+        policy.gate_identities = ListOf(TEXT).read(identities, place("cage_gate_identities"))
         policy.stated_facts = {} if facts is BAD else facts
     return policy
 

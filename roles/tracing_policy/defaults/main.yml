@@ -5,3 +5,4 @@ tracing_policy_fleet: "{{ cage_fleet | default('default') }}"
 tracing_policy_kubeconfig: "{{ cage_kubeconfig | default('') }}"
 tracing_policy_context: "{{ cage_context | default('') }}"
 tracing_policy_defer_errors: "{{ __cage_summarised | default(false) }}"
+tracing_policy_load_timeout: 120

@@ -22,3 +22,7 @@ argument_specs:
       tracing_policy_defer_errors:
         description: Leave warnings and single errors to a later M(agentcage.fleet.run_summary).
         type: bool
+      tracing_policy_load_timeout:
+        description: The seconds that the nodes get to load a policy.
+        type: float
+        default: 120

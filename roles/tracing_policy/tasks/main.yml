@@ -7,4 +7,5 @@
     kubeconfig: "{{ tracing_policy_kubeconfig | default(omit, true) }}"
     context: "{{ tracing_policy_context | default(omit, true) }}"
     defer_errors: "{{ tracing_policy_defer_errors }}"
+    load_timeout: "{{ tracing_policy_load_timeout }}"
   register: tracing_policy_result

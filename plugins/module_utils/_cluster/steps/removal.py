@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 
 from ..._manifests import objects
 from ..._manifests.objects import TEAM, WORKLOAD, Kind, Object, annotations_of, identity, labels_of, name_of
@@ -10,9 +11,10 @@ from ..._policy.fleet import some
 from ..._policy.problems import CageError
 from ..api import Api, ApiError, in_parallel
 from ..compare import CREATED, released
-from ..connection import Unreachable
 from ..rollout import Rollout
+from .rollback import hold
 from .runtime_class import delete_unused
+from .tracing_policy import converge_guard
 
 _GUARDS = (objects.TRACING_POLICY, *objects.NETWORK_GUARDS, *objects.NAMESPACE_GUARDS[::-1])
 _PODS_END_WITHIN = 120  # seconds
@@ -92,6 +94,7 @@ def _remove(rollout: Rollout, team: str) -> None:
     for item in workloads:
         rollout.writer.delete(item)
     _wait_for_pods(rollout, guarded)
+    hold(rollout, team, "remove", {}, hold=False, observed_since=None)  # its evidence and history stay
     for item in guards:
         rollout.writer.delete(item)
     for namespace in namespaces:
@@ -104,14 +107,8 @@ def _remove(rollout: Rollout, team: str) -> None:
 
 
 def run(rollout: Rollout) -> None:
-    removed = set()
-    for team in rollout.policy.only:
-        try:
-            _remove(rollout, team)
-            removed.add(team)
-        except Unreachable:
-            raise
-        except CageError as error:
-            rollout.note("error", str(error), team)
+    removed = {team for team in rollout.policy.only if rollout.attempt(team, partial(_remove, rollout, team))}
     staying = {rollout.runtimes[tenant.name].name for tenant in rollout.tenants if tenant.name not in removed}
     delete_unused(rollout, {name for name in staying if name}, frozenset(removed))
+    if rollout.owned(objects.NAMESPACE).keys() <= removed:
+        converge_guard(rollout, ())

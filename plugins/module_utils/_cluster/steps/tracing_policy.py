@@ -1,52 +1,185 @@
-"""The step of the role tracing_policy: the one path by which a TracingPolicy reaches a cluster."""
+"""The one path by which a TracingPolicy reaches a cluster. The gate is in it, so no caller can go round."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..._gate import checks, moves
+from ..._gate.checks import Check
+from ..._gate.state import State
+from ..._gate.words import moment
 from ..._manifests import objects
-from ..._manifests.objects import name_of, namespace_of
+from ..._manifests.objects import name_of
+from ..._policy.fleet import some
 from ..._policy.problems import CageError
-from ..._tetragon import observe
+from ..._tetragon import guard, handwritten, rules
+from ..inquiry import Connect, Inquiry
 from ..rollout import Rollout, Tenant
-
-# Every node loads every pod-scoped policy of the cluster, and holds this many.
-MOST_POLICIES = 128
-
-
-def _without_room(rollout: Rollout) -> set[str]:
-    namespaced = rollout.survey.all(objects.TRACING_POLICY)
-    wide = rollout.survey.if_readable(objects.CLUSTER_TRACING_POLICY) or ()
-    scoped = [policy for policy in wide if {"podSelector", "containerSelector"} & policy.get("spec", {}).keys()]
-    present = {namespace_of(policy) for policy in namespaced if name_of(policy) == observe.NAME}
-    new = [tenant.name for tenant in rollout.tenants if tenant.namespace not in present]
-    return set(new[max(0, MOST_POLICIES - len(namespaced) - len(scoped)) :])
+from ..store import Stored
+from ..swap import NoOverride, NotLoaded, Room, Swap, all_policies
 
 
-def _converge(rollout: Rollout, tenant: Tenant, without_room: set[str]) -> None:
-    rollout.require_namespace(tenant)
-    if tenant.name in without_room:
-        raise CageError(
-            f"not observed: a node holds {MOST_POLICIES} pod-scoped TracingPolicies at most. "
-            "Fix: delete unused ones, or move teams to another cluster"
-        )
-    cluster = tenant.cluster
-    rollout.converge(tenant, [observe.render(tenant.owner, cluster)], [objects.TRACING_POLICY])
-    if cluster.stage != "observe":
-        why = (
-            f"there is no evidence yet, and {cluster.gate.observe_for} of observation must come first"
-            if cluster.isolation == "shared"
-            else f"Tetragon can't see inside {cluster.isolation}, so there will be no evidence"
-        )
-        rollout.note("info", f"held at observe (it asks for {cluster.stage}): {why}", tenant.name)
+@dataclass(frozen=True)
+class Request:
+    promote: bool = False
+    approved: Sequence[str] = ()
+    actor: dict[str, Any] = field(default_factory=dict)  # who, job and commit, for the history
+    cluster_name: str = ""
+    connect: Connect | None = None
+    load_timeout: float = 120
 
 
-def run(rollout: Rollout) -> None:
+class _Team:
+    def __init__(self, inquiry: Inquiry, request: Request, swap: Swap) -> None:
+        self.inquiry, self.request, self.swap = inquiry, request, swap
+        self.rollout, self.tenant = inquiry.rollout, swap.tenant
+        self.candidate = rules.for_team(self.tenant.cluster, self.tenant.destinations, self.rollout.facts)
+
+    def _note(self, level: str, message: str) -> None:
+        self.rollout.note(level, message, self.tenant.name)
+
+    def _commit(self, old: State | None, new: State, what: str, passed: Sequence[Check] = ()) -> State:
+        before = old or moves.rolled_back(new)
+        if (before.monitored, before.enforced) != (new.monitored, new.enforced) or not old:
+            entry = {"at": self.rollout.clock(), "what": what, "stage": new.stage, **self.request.actor}
+            entry.update(
+                digest=self.inquiry.digest(self.tenant, self.candidate), waived=[str(c) for c in passed if c.waived]
+            )
+            new = replace(new, history=[*new.history, entry])
+        # Only a step through the gate needs every node's word, unless that very check was waived.
+        required = any(check.name == "sensor" and check.passed for check in passed)
+        try:
+            self.swap.commit(old or new, new, sensor_required=required)
+        except (NoOverride, NotLoaded) as error:
+            no_override = isinstance(error, NoOverride) or "overrid" in str(error).lower() or "fmod_ret" in str(error)
+            if not (no_override and new.enforced and new.enforced.kills and new.override):
+                refusing = " (on_violation: deny needs Override)" if no_override else ""
+                raise CageError(
+                    f"stays at {before.stage} with its old policies, as the new one can't load{refusing}: {error}"
+                ) from None
+            new = replace(new, override=False)
+            self.swap.commit(old or new, new, sensor_required=required)
+        return new
+
+    def _refusals(self, state: State, step: str) -> tuple[list[str], list[Check]]:
+        results = checks.run(self.inquiry.case(self.tenant, state))
+        reasons = [str(check) for check in results if check.blocks]
+        request, digest = self.request, self.inquiry.digest(self.tenant, self.candidate)
+        if state.hold and not request.promote:
+            last = next((entry for entry in reversed(state.history) if entry["what"] == "rollback"), {"at": 0})
+            reasons.insert(0, f"it was rolled back at {moment(last['at'])}, and waits for promote")
+        if request.promote and request.approved and digest not in request.approved:
+            reasons.append("the approved digest is not this candidate's: review it again")
+        elif (
+            step == "enforce"
+            and self.tenant.cluster.gate.approval == "required"
+            and not (request.promote and request.approved)
+        ):
+            reasons.append("approval is required: run review, then promote with cage_approved_digest")
+        return reasons, results
+
+    def _try_step(self, state: State, step: str) -> State:
+        reasons, results = self._refusals(state, step)
+        if reasons:
+            waiting = "an edit that stops more is only monitored" if state.enforced else f"held at {state.stage}"
+            # Without evidence every check says the same.
+            empty = next((reason for reason in reasons if reason.startswith("fresh: there is no")), None)
+            if empty and self.tenant.cluster.isolation == "shared" and not self.request.promote:
+                reasons = [*(r for r in reasons if r.startswith("it was")), empty.removeprefix("fresh: ")]
+            self._note(
+                "error" if self.request.promote else "info",
+                f"{waiting} (it asks for {self.tenant.cluster.stage}): {'; '.join(reasons)}",
+            )
+            return state
+        moved = moves.advance(state, results, self.rollout.clock())
+        moved = self._commit(state, moved, "promote" if self.request.promote else "gate", results)
+        self._note("info", f"{'would move' if self.rollout.check_mode else 'moved'} to {step}")
+        for check in results:
+            if check.waived:
+                self._note("warning", f"passed without {check}")
+        return moved
+
+    def _report(self, state: State) -> None:
+        if self.inquiry.sensor.is_installed and not self.rollout.check_mode:
+            faults = self.inquiry.load_faults(self.tenant, state)
+            if faults:
+                self._note("warning", f"Tetragon is not at work everywhere: {some(faults)}")
+        if state.enforced and not state.override:
+            self._note(
+                "warning",
+                "Override can't load, so it has Sigkill alone: a call may begin before the kill, and UDP is "
+                "left to the network policy",
+            )
+        for message in rules.narrower_cover(self.candidate, self.rollout.facts) if state.stage != "observe" else ():
+            self._note("info", message)
+
+    def _handwritten(self, state: State) -> None:
+        """One that was named for it goes only when ours has taken over its job."""
+        for policy, note in zip(
+            self.inquiry.handwritten(self.tenant), self.inquiry.handwritten_notes(self.tenant, self.candidate)
+        ):
+            named = name_of(policy) in self.tenant.cluster.replace_policies
+            if named and (state.enforced or not handwritten.may_enforce(policy)):
+                self.rollout.writer.delete(policy)
+            else:
+                self._note(
+                    "warning",
+                    note
+                    + (". It goes when the team enforces" if named else ". Fix: name it in cluster.replace_policies"),
+                )
+
+    def run(self) -> str:
+        cluster, old = self.tenant.cluster, self.swap.stored.read()
+        state = moves.settle(old, cluster, self.candidate, self.rollout.clock())
+        if old and old.enforced and not state.enforced:
+            # Lowering waits for nothing, not even for the monitoring policy to load.
+            old = self._commit(old, replace(old, enforced=None, enforced_since=None, intent=None), "lower")
+        self.swap.observe(state)
+        state = self._commit(old, state, "edit" if old else "observe")
+        step = moves.next_step(state, cluster)
+        if step:
+            state = self._try_step(state, step)
+        elif self.request.promote and state.stage != "enforce":
+            self._note(
+                "error", f"it is at {state.stage}, which is all that its policy asks for. Fix: raise cluster.stage"
+            )
+        self._report(state)
+        self._handwritten(state)
+        return state.stage
+
+
+def converge_guard(rollout: Rollout, identities: Sequence[str]) -> None:
+    kinds = (objects.ADMISSION_POLICY, objects.ADMISSION_BINDING)
+    live = {item["kind"]: item for item in rollout.objects_of(None, kinds)}
+    if identities and not rollout.platform_facts.admission_policies:
+        rollout.note("error", "cage_gate_identities needs ValidatingAdmissionPolicy. Fix: upgrade to Kubernetes 1.30")
+    elif identities:
+        for item in guard.render(rollout.policy.fleet, identities):
+            rollout.writer.ensure(item, live.pop(item["kind"], None))
+    for item in reversed(live.values()):
+        rollout.writer.delete(item)
+
+
+def run(rollout: Rollout, request: Request | None = None) -> dict[str, str]:
+    """Returns each team's stage."""
+    request, stages = request or Request(), dict[str, str]()
     if not rollout.tenants:
-        return
+        return stages
     if not rollout.survey.serves(objects.TRACING_POLICY):
-        rollout.note(
-            "error",
-            "no team is observed: Tetragon's CRDs are missing. Fix: install Tetragon, or --skip-tags tracing_policy",
-        )
-        return
-    without_room = _without_room(rollout)
-    rollout.for_each_team([objects.TRACING_POLICY], lambda tenant: _converge(rollout, tenant, without_room))
+        missing = "no team is observed: Tetragon's CRDs are missing"
+        rollout.note("error", f"{missing}. Fix: install Tetragon, or --skip-tags tracing_policy")
+        return stages
+    converge_guard(rollout, rollout.policy.gate_identities)
+    inquiry = Inquiry(rollout, request.cluster_name, request.connect)
+    room, stored = Room(all_policies(inquiry)), inquiry.states.all()
+    _ = rollout.facts, inquiry.sensor
+
+    def converge(tenant: Tenant) -> None:
+        rollout.require_namespace(tenant)
+        own: Stored[State] = stored.get(tenant.name) or inquiry.states.blank(tenant.name)
+        stages[tenant.name] = _Team(inquiry, request, Swap(inquiry, room, tenant, own, request.load_timeout)).run()
+
+    rollout.for_each_team([objects.TRACING_POLICY], converge)
+    return stages

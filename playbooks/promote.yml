@@ -1,0 +1,41 @@
+---
+# Takes the teams in cage_only one step forward if the gate allows it, and fails if not.
+- name: Validate
+  ansible.builtin.import_playbook: plays/validate.yml
+  vars:
+    __cage_scope: clusters
+
+- name: Promote
+  hosts: clusters
+  gather_facts: false
+  tasks:
+    - name: Promote
+      block:
+        - name: Require the teams
+          ansible.builtin.assert:
+            that: cage_only | default('', true) | string | trim | length > 0
+            fail_msg: "cage_only is blank, and promote never takes every team. Fix: -e cage_only=<team>."
+            quiet: true
+
+        - name: Bring the evidence up to date
+          agentcage.fleet.tetragon_collect:
+            webhook: "{{ cage_webhook | default(omit, true) }}"
+            defer_errors: true
+          register: tetragon_collect_result
+
+        - name: Pass the gate
+          agentcage.fleet.tracing_policy:
+            promote: true
+            approved_digest: "{{ cage_approved_digest | default([], true) }}"
+            load_timeout: "{{ tracing_policy_load_timeout | default(omit) }}"
+            defer_errors: true
+          register: tracing_policy_result
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/record_failure.yml
+
+- name: Summary
+  ansible.builtin.import_playbook: plays/summary.yml
+  vars:
+    __cage_scope: clusters

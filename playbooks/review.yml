@@ -1,0 +1,26 @@
+---
+# Changes nothing: what each team did, what would be stopped, and what the gate says.
+- name: Validate
+  ansible.builtin.import_playbook: plays/validate.yml
+  vars:
+    __cage_scope: clusters
+
+- name: Review
+  hosts: clusters
+  gather_facts: false
+  tasks:
+    - name: Review
+      block:
+        - name: Review each team
+          agentcage.fleet.tetragon_review:
+            defer_errors: true
+          register: tetragon_review_result
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/record_failure.yml
+
+- name: Summary
+  ansible.builtin.import_playbook: plays/summary.yml
+  vars:
+    __cage_scope: clusters

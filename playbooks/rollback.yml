@@ -1,0 +1,32 @@
+---
+# Takes the teams in cage_only back to observe. It validates nothing, so that no fault in a policy is in its way.
+- name: Roll back
+  hosts: clusters
+  gather_facts: false
+  tasks:
+    - name: Roll back
+      block:
+        - name: Stop enforcing, and hold
+          agentcage.fleet.tetragon_rollback:
+            defer_errors: true
+          register: tetragon_rollback_result
+
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/record_failure.yml
+
+    # A misspelt team must not pass for one that was rolled back.
+    - name: Require each team to have been found somewhere
+      ansible.builtin.set_fact:
+        __cage_stopped:
+          msg: "no cluster that answered has the team {{ __cage_nowhere | join(', ') }}. Fix: check cage_only and cage_fleet"
+      vars:
+        __cage_found: >-
+          {{ ansible_play_hosts_all | map('extract', hostvars, ['tetragon_rollback_result', 'teams']) | select('defined') | flatten }}
+        __cage_nowhere: "{{ tetragon_rollback_result.not_here | default([]) | difference(__cage_found) }}"
+      when: __cage_nowhere | length > 0
+
+- name: Summary
+  ansible.builtin.import_playbook: plays/summary.yml
+  vars:
+    __cage_scope: clusters

@@ -1,0 +1,14 @@
+from __future__ import annotations
+
+from ..module_utils._cluster.rollout import Rollout
+from ..module_utils._cluster.steps import rollback
+from ..plugin_utils._action import Result
+from ..plugin_utils._cluster import ClusterAction
+
+
+class ActionModule(ClusterAction):
+    needs_only = lenient = True
+
+    def step(self, rollout: Rollout) -> Result:
+        found = rollback.run(rollout, self.actor())
+        return {"teams": found, "not_here": [team for team in rollout.policy.only if team not in found]}

@@ -1,0 +1,71 @@
+"""Runs a command in a container, as `kubectl exec` does, and streams what it prints."""
+
+from __future__ import annotations
+
+import json
+import ssl
+from collections.abc import Iterator, Sequence
+from typing import Any
+from urllib.parse import urlencode
+
+from .._manifests.objects import POD, Object, name_of, namespace_of
+from .._policy.problems import CageError
+from .api import Api
+
+_STDOUT, _STDERR, _STATUS = 1, 2, 3
+
+
+def _connect(api: Api, url: str) -> Any:
+    """The client's own helper sets no timeout, and drops the headers of impersonation."""
+    import websocket
+    from kubernetes.stream.ws_client import websocket_proxycare
+
+    settings = api.client.configuration
+    tls = {
+        "cert_reqs": ssl.CERT_REQUIRED if settings.verify_ssl else ssl.CERT_NONE,
+        "ca_certs": settings.ssl_ca_cert,
+        "certfile": settings.cert_file,
+        "keyfile": settings.key_file,
+        "server_hostname": getattr(settings, "tls_server_name", None),
+    }
+    options = {
+        "header": [f"{name}: {value}" for name, value in api.headers().items()],
+        "subprotocols": ["v4.channel.k8s.io"],
+    }
+    if settings.proxy:
+        options = websocket_proxycare(options, settings, url, {})
+    sslopt = {name: value for name, value in tls.items() if value is not None}
+    return websocket.create_connection(url, timeout=api.timeout, sslopt=sslopt, **options)
+
+
+def stream(api: Api, pod: Object, container: str, command: Sequence[str]) -> Iterator[bytes]:
+    import websocket
+
+    query = urlencode(
+        [("container", container), ("stdout", "true"), ("stderr", "true"), *(("command", word) for word in command)]
+    )
+    url = f"ws{api.server.removeprefix('http')}{POD.path(namespace_of(pod), name_of(pod))}/exec?{query}"
+    errors, status = b"", b""
+    try:
+        socket = _connect(api, url)
+        try:
+            while True:
+                opcode, frame = socket.recv_data()
+                if opcode == websocket.ABNF.OPCODE_CLOSE:
+                    break
+                if frame[:1] == bytes([_STDOUT]):
+                    yield frame[1:]
+                errors = errors[-300:] + frame[1:] if frame[:1] == bytes([_STDERR]) else errors
+                status += frame[1:] if frame[:1] == bytes([_STATUS]) else b""
+        finally:
+            socket.shutdown()
+    except websocket.WebSocketBadStatusException as error:
+        hint = ". Fix: bind the role agentcage-sensor of docs/rbac.yml" if error.status_code == 403 else ""
+        raise CageError(f"exec in {name_of(pod)} got the answer {error.status_code}{hint}") from None
+    except (OSError, websocket.WebSocketException) as error:
+        if not status:
+            raise CageError(f"exec in {name_of(pod)} broke off: {error}") from None
+    outcome = json.loads(status or "{}")
+    if outcome.get("status") != "Success":
+        why = errors.decode(errors="replace").strip() or outcome.get("message") or "it ended without a status"
+        raise CageError(f"exec in {name_of(pod)} failed: {why[-300:]}")

@@ -1,0 +1,112 @@
+"""Gathers from a cluster what the gate and the review look at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+from .._gate import checks
+from .._gate.checks import Case
+from .._gate.names import Names
+from .._gate.state import State
+from .._manifests import objects
+from .._manifests.objects import Object, dig, digest, labels_of, matches, name_of, namespace_of
+from .._policy.cluster import family_of
+from .._policy.problems import CageError
+from .._tetragon import enforce, handwritten, observe
+from .._tetragon.rules import Rules
+from . import store
+from .api import Api
+from .rollout import Rollout, Tenant
+from .sensor import Sensor
+
+# Reaches another cluster of the inventory, and says which fleet it is in.
+Connect = Callable[[str], tuple[Api, str]]
+
+
+class Inquiry:
+    def __init__(self, rollout: Rollout, cluster_name: str = "", connect: Connect | None = None) -> None:
+        self.rollout, self.cluster_name, self._connect = rollout, cluster_name, connect
+        self.survey, self.fleet = rollout.survey, rollout.policy.fleet
+        self.states = store.states(self.survey.api, self.fleet, check_mode=rollout.check_mode)
+        self.evidence = store.evidence(self.survey.api, self.fleet, check_mode=rollout.check_mode)
+
+    @cached_property
+    def sensor(self) -> Sensor:
+        return Sensor(self.survey, self.rollout.clock)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(
+            self.rollout.facts, *(self.survey.all(kind) for kind in (objects.SERVICE, objects.POD, objects.NODE))
+        )
+
+    @cached_property
+    def _pods(self) -> dict[str | None, list[Object]]:
+        found: dict[str | None, list[Object]] = {}
+        for pod in self.survey.all(objects.POD):
+            found.setdefault(namespace_of(pod), []).append(pod)
+        return found
+
+    def pods(self, rules: Rules) -> list[Object]:
+        return [pod for pod in self._pods.get(rules.namespace, ()) if matches(rules.selector, labels_of(pod))]
+
+    def blind_pods(self, rules: Rules) -> list[str]:
+        handlers = {name_of(item): item["handler"] for item in self.survey.all(objects.RUNTIME_CLASS)}
+        runtimes = (
+            (pod, dig(pod, "spec", "runtimeClassName") or "") for pod in self.pods(rules) if objects.is_running(pod)
+        )
+        families = ((pod, family_of(handlers.get(name, name))) for pod, name in runtimes)
+        return [f"{name_of(pod)}, which runs under {family}" for pod, family in families if family != "shared"]
+
+    def load_faults(self, tenant: Tenant, state: State) -> list[str]:
+        nodes = self.sensor.relevant(self.pods(state.candidate)) if self.sensor.is_installed else []
+        loaded = [observe.NAME, *map(name_of, state.policies(tenant.owner))]
+        return self.sensor.faults(nodes, tenant.namespace, loaded) + self.sensor.old_kernels(nodes)
+
+    def _canary_fault(self, tenant: Tenant) -> str | None:
+        after = tenant.cluster.gate.after
+        where, team = (after and after.cluster) or self.cluster_name, (after and after.team) or tenant.name
+        if (where, team) == (self.cluster_name, tenant.name):
+            return None  # the team's policy is shared with its own canary
+        try:
+            elsewhere = self._connect(where) if self._connect and where != self.cluster_name else None
+            api, fleet = elsewhere or (self.survey.api, self.fleet)
+            if where != self.cluster_name and not elsewhere:
+                raise CageError("it can't be reached from here")
+            state = store.states(api, fleet, check_mode=True).get(team).read()
+            evidence = store.evidence(api, fleet, check_mode=True).get(team).read()
+        except CageError as error:
+            return f"{team} on {where} is unknown: {error}"
+        return checks.canary_fault(f"{team} on {where}", state, evidence, tenant.cluster.gate, self.rollout.clock())
+
+    def case(self, tenant: Tenant, state: State) -> Case:
+        return Case(
+            tenant.cluster,
+            state,
+            checks.usable(self.evidence.get(tenant.name).read(), state),
+            self.rollout.clock(),
+            self.load_faults(tenant, state),
+            self.blind_pods(state.candidate),
+            self._canary_fault(tenant) if state.monitored else None,
+        )
+
+    def digest(self, tenant: Tenant, rules: Rules) -> str:
+        """Of one candidate, for one team on one cluster. The uid of kube-system is the cluster's own."""
+        cluster = dig(self.survey.namespaces.get("kube-system"), "metadata", "uid")
+        return digest([cluster, enforce.render(tenant.owner, rules, "enforce")])[:20]
+
+    def handwritten(self, tenant: Tenant) -> list[Object]:
+        listed = self.survey.all(objects.TRACING_POLICY)
+        return [
+            p
+            for p in listed
+            if namespace_of(p) == tenant.namespace and objects.FLEET not in labels_of(p) and name_of(p) != observe.NAME
+        ]
+
+    def handwritten_notes(self, tenant: Tenant, rules: Rules) -> list[str]:
+        return [
+            f"the TracingPolicy {name_of(policy)} was written by hand, and is outside the gate"
+            + "".join(f"; {fault}" for fault in handwritten.faults(policy, rules))
+            for policy in self.handwritten(tenant)
+        ]

@@ -1,0 +1,182 @@
+"""Folds new events into each team's evidence. It goes by the stored state, so no fault in the inventory stops it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ..._evidence import nodes, saved
+from ..._evidence.calls import seconds
+from ..._evidence.nodes import Watch
+from ..._evidence.record import Evidence
+from ..._evidence.timeline import Gap, lost
+from ..._gate.review import describe_kill
+from ..._gate.state import State
+from ..._gate.words import span
+from ..._manifests.objects import Object, dig, is_running
+from ..._policy.fleet import some
+from ..._policy.problems import CageError
+from ..api import in_parallel
+from ..inquiry import Inquiry
+from ..rollout import Rollout
+from ..store import Overtaken, Stored
+from ..writer import Change
+
+Notify = Callable[[str, list[dict[str, Any]]], None]  # a team, and its kills
+
+
+@dataclass
+class _Team:
+    name: str
+    state: State
+    stored: Stored[Evidence]
+    watch: Watch
+    files: list[str]
+    gaps_before: list[Gap]
+    kills_before: int
+
+
+def _lifetime(pod: Object) -> tuple[float, float | None]:
+    began = seconds(dig(pod, "status", "startTime") or pod["metadata"]["creationTimestamp"])
+    ends = [
+        dig(status, "state", "terminated", "finishedAt") for status in dig(pod, "status", "containerStatuses") or ()
+    ]
+    return began, None if is_running(pod) else max(map(seconds, filter(None, ends)), default=began)
+
+
+def _prepare(inquiry: Inquiry, name: str, state: State, stored: Stored[Evidence]) -> _Team:
+    rules, policy, evidence = state.candidate, inquiry.rollout.policy, stored.read()
+    if not evidence or (evidence.namespace, evidence.selector) != (rules.namespace, rules.selector):
+        evidence = Evidence(rules.namespace, rules.selector)
+    evidence.unread = []
+    evidence.baseline.forget_before(inquiry.rollout.clock() - state.lookback)
+    if inquiry.blind_pods(rules):
+        evidence.last_blind = inquiry.rollout.clock()
+    pods: dict[str, list[tuple[float, float | None]]] = {}
+    for pod in inquiry.pods(rules):
+        pods.setdefault(pod["spec"].get("nodeName", ""), []).append(_lifetime(pod))
+    section = policy.teams[name].cluster if name in policy.teams else None
+    sound = section and all(problem.team not in (name, None) for problem in policy.problems)
+    files = list(section.evidence.files) if section and sound else state.files
+    watch = Watch(evidence, rules, state.observed_since or 0, pods)
+    return _Team(name, state, stored, watch, files, list(evidence.gaps), evidence.kill_count)
+
+
+def _from_nodes(inquiry: Inquiry, teams: list[_Team]) -> dict[str, Any]:
+    rollout, sensor = inquiry.rollout, inquiry.sensor
+    if not sensor.is_installed or not sensor.nodes:
+        raise CageError(
+            "no node runs Tetragon, so nothing was collected. Fix: install it, or set cluster.evidence.files"
+        )
+    watches, now = [team.watch for team in teams], rollout.clock()
+    earliest = {name: min(w.evidence.cursors.get(name, {}).get("read_at", 0) for w in watches) for name in sensor.nodes}
+
+    def read(name: str) -> tuple[int, str | None, bool]:
+        node = sensor.ask(name, with_files=True)
+        return (*nodes.collect(node, watches, partial(sensor.read, name), rollout.clock()), node.counters is not None)
+
+    results = dict(zip(sensor.nodes, in_parallel(read, sensor.nodes)))
+    for watch in watches:
+        nodes.close(watch, list(sensor.nodes), now)
+    failed = {name: error for name, (_, error, _) in results.items() if error}
+    if failed:
+        everyone = len(failed) == len(results)
+        rollout.note("error" if everyone else "warning", f"not read: {some(f'{n}: {e}' for n, e in failed.items())}")
+    unmetered = [name for name, (_, error, metered) in results.items() if not error and not metered]
+    if unmetered:
+        rollout.note(
+            "warning", f"whether {some(unmetered)} lost events is unknown. Fix: set tetragon.prometheus.enabled=true"
+        )
+    # A node's export lasts for its capacity over its rate. Collecting twice in that time leaves a margin.
+    lasts = [
+        sensor.capacity * (now - earliest[name]) / size
+        for name, (size, _, _) in results.items()
+        if size and earliest[name]
+    ]
+    every = min(lasts) / 2 if lasts else None
+    if every is not None and every < 86400:
+        rollout.note("info", f"at the busiest node's rate, collect at least every {span(every)}")
+    return {"bytes_read": sum(size for size, _, _ in results.values()), "collect_every": every and round(every)}
+
+
+def _report(inquiry: Inquiry, team: _Team) -> list[dict[str, Any]]:
+    rollout, evidence = inquiry.rollout, team.watch.evidence
+    gaps = [gap for gap in (*evidence.gaps, *evidence.unread) if gap not in team.gaps_before]
+    if gaps:
+        causes = some(dict.fromkeys(f"{gap.node}: {gap.reason}".lstrip(": ") for gap in gaps))
+        often = ". Fix: collect more often, or raise tetragon.exportFileMaxSizeMB" if "rotated" in causes else ""
+        rollout.note(
+            "warning",
+            f"{span(lost(gaps, team.watch.since, rollout.clock()))} went unwatched ({causes}){often}",
+            team.name,
+        )
+    for table, seen in evidence.baseline.overflow.items():
+        if table in ("destinations", "paths"):
+            rollout.note(
+                "warning",
+                f"too many {table} to keep: {seen.count} calls are unknown, and the gate is closed",
+                team.name,
+            )
+    new = evidence.kill_count - team.kills_before
+    kills = (
+        [describe_kill(k, team.state.enforced or team.state.candidate, inquiry.names) for k in evidence.kills[-new:]]
+        if new
+        else []
+    )
+    for kill in kills:
+        rollout.note("warning", kill["text"], team.name)
+    if new > len(kills):
+        rollout.note("warning", f"{new - len(kills)} earlier calls were stopped too, and are not kept", team.name)
+    return kills
+
+
+def _notify(inquiry: Inquiry, team: _Team, notify: Notify) -> None:
+    """A kill is marked only once it is delivered, so one that isn't goes with the next collection."""
+    unsent = [kill for kill in team.watch.evidence.kills if not kill["sent"]]
+    if unsent and not inquiry.rollout.check_mode:
+        notify(
+            team.name,
+            [describe_kill(kill, team.state.enforced or team.state.candidate, inquiry.names) for kill in unsent],
+        )
+        for kill in unsent:
+            kill["sent"] = True
+        inquiry.evidence.save(team.stored, team.watch.evidence)
+
+
+def run(rollout: Rollout, notify: Notify | None = None) -> dict[str, Any]:
+    inquiry, teams = Inquiry(rollout), list[_Team]()
+    result: dict[str, Any] = {"kills": [], "bytes_read": 0, "collect_every": None}
+
+    def prepare(name: str, stored: Stored[State]) -> None:
+        state = stored.read()
+        if state and state.observed_since:
+            teams.append(_prepare(inquiry, name, state, evidence.get(name) or inquiry.evidence.blank(name)))
+
+    def finish(team: _Team) -> None:
+        before = team.stored.live
+        try:
+            inquiry.evidence.save(team.stored, team.watch.evidence)
+        except Overtaken:
+            rollout.note("info", "another collection ran at the same time, and its record is kept", team.name)
+            return
+        if rollout.check_mode or team.stored.live != before:
+            rollout.writer.changes.append(Change("updated", f"Evidence {team.name}", team.name, None, None))
+        result["kills"] += ({"team": team.name, **kill} for kill in _report(inquiry, team))
+        if notify:
+            _notify(inquiry, team, notify)
+
+    states, evidence = inquiry.states.all(), inquiry.evidence.all()
+    for name in filter(rollout.policy.selects, states):
+        rollout.attempt(name, partial(prepare, name, states[name]))
+    for name in rollout.policy.selected("cluster").keys() - states.keys():
+        rollout.note("warning", "it is not observed yet. Fix: run site", name)
+    live = [team for team in teams if not team.files]
+    read = live if live and rollout.attempt(None, lambda: result.update(_from_nodes(inquiry, live))) else []
+    for team in teams:
+        watch = team.watch
+        from_files = partial(saved.collect, watch.evidence, team.files, watch.rules, watch.since, rollout.clock())
+        if rollout.attempt(team.name, from_files) if team.files else read:
+            rollout.attempt(team.name, partial(finish, team))
+    return result

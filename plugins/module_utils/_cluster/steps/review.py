@@ -1,0 +1,47 @@
+"""Says what the gate would say. Changes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from ..._gate import checks, moves, review
+from ..._manifests.baseline import containers_of
+from ..._manifests.objects import is_running
+from ..._tetragon import rules
+from ..inquiry import Connect, Inquiry
+from ..rollout import Rollout, Tenant
+
+
+def _review(inquiry: Inquiry, tenant: Tenant) -> dict[str, Any]:
+    facts, cluster = inquiry.rollout.facts, tenant.cluster
+    candidate = rules.for_team(cluster, tenant.destinations, facts)
+    state = moves.settle(inquiry.states.get(tenant.name).read(), cluster, candidate, inquiry.rollout.clock())
+    case, step = inquiry.case(tenant, state), moves.next_step(state, cluster)
+    results = checks.run(case) if step else []
+    running = [
+        item["image"] for pod in inquiry.pods(candidate) if is_running(pod) for item in containers_of(pod["spec"])
+    ]
+    report = {
+        "stage": state.stage,
+        "next": step,
+        "ready": bool(step) and not any(check.blocks for check in results),
+        "digest": inquiry.digest(tenant, candidate),
+        "checks": [asdict(check) for check in results],
+        "narrower_cover": list(rules.narrower_cover(candidate, facts)),
+        "handwritten": inquiry.handwritten_notes(tenant, candidate),
+        "history": state.history,
+        **review.findings(case, inquiry.names, [*(workload.image for workload in cluster.workloads), *running]),
+    }
+    return {**report, "text": review.text(f"{tenant.name} on {inquiry.cluster_name}", case, report, results)}
+
+
+def run(rollout: Rollout, cluster_name: str = "", connect: Connect | None = None) -> dict[str, dict[str, Any]]:
+    inquiry, reports = Inquiry(rollout, cluster_name, connect), {}
+    _ = rollout.facts, inquiry.sensor, inquiry.names
+
+    def one(tenant: Tenant) -> None:
+        reports[tenant.name] = _review(inquiry, tenant)
+
+    rollout.for_each_team([], one)
+    return dict(sorted(reports.items()))

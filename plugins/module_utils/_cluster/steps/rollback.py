@@ -1,0 +1,75 @@
+"""Back to observe at once. It needs no policy, no node and no evidence: only the API server."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from ..._gate import moves
+from ..._gate.state import State
+from ..._manifests import objects
+from ..._manifests.objects import name_of
+from ..._policy.problems import CageError
+from ..._tetragon import observe
+from .. import store
+from ..api import ATTEMPTS
+from ..connection import Unreachable
+from ..rollout import Rollout
+from ..writer import Change
+
+
+def _delete_policies(rollout: Rollout, team: str, done: set[str]) -> None:
+    labels = f"{objects.FLEET}={rollout.policy.fleet},{objects.TEAM}={team}"
+    served = rollout.survey.serves(objects.TRACING_POLICY)
+    for policy in rollout.survey.api.list(objects.TRACING_POLICY, labels=labels) if served else ():
+        if name_of(policy) != observe.NAME and policy["metadata"]["uid"] not in done:
+            done.add(policy["metadata"]["uid"])
+            rollout.writer.delete(policy)
+
+
+def hold(rollout: Rollout, team: str, what: str, actor: dict[str, Any], **changes: Any) -> State | None:
+    """Record the team as at observe, whatever another run is writing. Returns the state that it had."""
+    states = store.states(rollout.survey.api, rollout.policy.fleet, check_mode=rollout.check_mode)
+    for _ in range(ATTEMPTS):
+        stored = states.get(team)
+        old = stored.read()
+        new = old and replace(moves.rolled_back(old), **changes)
+        if not old or not new or new == old:
+            return old
+        try:
+            states.save(
+                stored,
+                replace(
+                    new, history=[*new.history, {"at": rollout.clock(), "what": what, "stage": "observe", **actor}]
+                ),
+            )
+        except store.Overtaken:
+            continue
+        if what == "rollback":
+            views = ({"stage": state.stage, "hold": state.hold} for state in (old, new))
+            rollout.writer.changes.append(Change("updated", f"State {team}", team, *views))
+        return old
+    raise CageError("other runs keep changing its state. Fix: stop them, and run again")
+
+
+def run(rollout: Rollout, actor: dict[str, Any] | None = None) -> list[str]:
+    """Returns the teams that this cluster has."""
+    known = []
+    for team in rollout.policy.only:
+        done: set[str] = set()
+        try:
+            # The hold comes first, so that no other run puts the policies back. But nothing may stop their deletion.
+            try:
+                old = hold(rollout, team, "rollback", actor or {})
+            finally:
+                _delete_policies(rollout, team, done)
+        except Unreachable:
+            raise
+        except CageError as error:
+            rollout.note("error", f"{len(done)} policies were deleted, but the team may not be held: {error}", team)
+            known.append(team)
+            continue
+        if old or done:
+            known.append(team)
+            rollout.note("info", "at observe, and held there until the next promote", team)
+    return known

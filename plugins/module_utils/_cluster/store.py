@@ -1,0 +1,115 @@
+"""Each team's state and evidence, in ConfigMaps: an AWX job keeps no files. Every write names the version it read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from .._evidence.record import Evidence
+from .._gate.state import State
+from .._manifests.objects import CONFIG_MAP, FLEET, NAMESPACE, PREFIX, TEAM, Object, Owner, dig, digest, labels_of
+from .._policy.problems import CageError
+from .api import Api, ApiError
+
+HOME = "agentcage"
+FORMAT = 1
+_PART = PREFIX + "part"
+T = TypeVar("T", State, Evidence)
+
+
+class Overtaken(CageError):
+    """Another run wrote first."""
+
+
+class NewerFormat(CageError):
+    pass
+
+
+@dataclass
+class Stored(Generic[T]):
+    team: str
+    live: Object | None
+    parse: Callable[[dict[str, Any]], T]
+
+    def read(self) -> T | None:
+        if self.live is None:
+            return None
+        where = f"the ConfigMap {HOME}/{self.live['metadata']['name']}"
+        try:
+            if int(self.live["data"]["format"]) > FORMAT:
+                raise NewerFormat(f"{where} was written by a newer release. Fix: upgrade the collection")
+            return self.parse(json.loads(self.live["data"]["json"]))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise CageError(
+                f"{where} is damaged. Fix: restore it, or delete it to start again from observing"
+            ) from None
+
+
+class Store(Generic[T]):
+    def __init__(
+        self, api: Api, fleet: str, part: str, parse: Callable[[dict[str, Any]], T], *, check_mode: bool
+    ) -> None:
+        self.api, self.fleet, self.part, self.check_mode = api, fleet, part, check_mode
+        self.parse: Callable[[dict[str, Any]], T] = parse
+
+    def _name(self, team: str) -> str:
+        return f"{self.part}-{team.lower().replace('_', '-')}-{digest([self.fleet, team])[:8]}"
+
+    def get(self, team: str) -> Stored[T]:
+        return Stored(team, self.api.find(CONFIG_MAP.path(HOME, self._name(team))), self.parse)
+
+    def all(self) -> dict[str, Stored[T]]:
+        listed = self.api.list(CONFIG_MAP, HOME, labels=f"{FLEET}={self.fleet},{_PART}={self.part}")
+        return {labels_of(item)[TEAM]: Stored(labels_of(item)[TEAM], item, self.parse) for item in listed}
+
+    def blank(self, team: str) -> Stored[T]:
+        return Stored(team, None, self.parse)
+
+    def _create(self, item: Object) -> Object:
+        try:
+            return self.api.request("POST", CONFIG_MAP.path(HOME), item)
+        except ApiError as error:
+            if error.status != 404:
+                raise
+        try:  # fleets share it, so it bears no fleet's label
+            self.api.request(
+                "POST", NAMESPACE.path(), {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": HOME}}
+            )
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        return self.api.request("POST", CONFIG_MAP.path(HOME), item)
+
+    def save(self, stored: Stored[T], value: T) -> None:
+        data = {"format": str(FORMAT), "json": json.dumps(value.to_data(), separators=(",", ":"))}
+        if self.check_mode or data == dig(stored.live, "data"):
+            return
+        item = Owner(self.fleet, stored.team).make(CONFIG_MAP, self._name(stored.team), HOME, data=data)
+        item["metadata"]["labels"][_PART] = self.part
+        try:
+            if stored.live:
+                item["metadata"]["resourceVersion"] = stored.live["metadata"]["resourceVersion"]
+                stored.live = self.api.request("PUT", CONFIG_MAP.path(HOME, self._name(stored.team)), item)
+            else:
+                stored.live = self._create(item)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+            current = self.get(stored.team).live
+            if dig(current, "data") == data:  # our own write, whose answer was lost
+                stored.live = current
+            elif dig(current, "data") == dig(stored.live, "data"):  # nothing that counts has changed
+                stored.live = current
+                self.save(stored, value)
+            else:
+                raise Overtaken(f"another run changed its {self.part} meanwhile. Fix: run again") from None
+
+
+def states(api: Api, fleet: str, *, check_mode: bool) -> Store[State]:
+    return Store(api, fleet, "state", State.from_data, check_mode=check_mode)
+
+
+def evidence(api: Api, fleet: str, *, check_mode: bool) -> Store[Evidence]:
+    return Store(api, fleet, "evidence", Evidence.from_data, check_mode=check_mode)

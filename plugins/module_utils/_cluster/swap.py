@@ -1,0 +1,156 @@
+"""Takes a team from one state to the next: intent first, then load the new, confirm, commit, and delete the old.
+
+A run that dies leaves the committed state as it was, and perhaps a policy that had passed the gate. The next run
+clears that away. Of two runs at once, the one whose commit fails takes its own policies back.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .._gate.state import State
+from .._manifests import objects
+from .._manifests.objects import TRACING_POLICY, Object, name_of, namespace_of
+from .._policy.fleet import some
+from .._policy.problems import CageError
+from .._tetragon import limits, observe
+from .inquiry import Inquiry
+from .rollout import Tenant
+from .store import Overtaken, Stored
+from .writer import path_of
+
+
+class NotLoaded(CageError):
+    pass
+
+
+class NoOverride(CageError):
+    """The nodes can't take one more policy that refuses calls."""
+
+
+class Room:
+    """What every node can still load. One place is kept free, so that a policy can always be swapped."""
+
+    def __init__(self, policies: Sequence[Object]) -> None:
+        self._lock = threading.Lock()
+        self._all, self._overriding = len(policies), sum("Override" in limits.actions_of(p) for p in policies)
+
+    def take(self, policy: Object, *, swap: bool) -> None:
+        overrides, spare = "Override" in limits.actions_of(policy), 0 if swap else 1
+        with self._lock:
+            if self._all + spare >= limits.MOST_POLICIES:
+                raise CageError(
+                    f"{name_of(policy)} was not applied: a node holds {limits.MOST_POLICIES} pod-scoped "
+                    "policies, and one "
+                    "place stays free for swaps. Fix: delete unused TracingPolicies, or move teams to another cluster"
+                )
+            if overrides and self._overriding + spare >= limits.MOST_OVERRIDING:
+                raise NoOverride(
+                    f"a kernel takes {limits.MOST_OVERRIDING} policies with Override, and no place is left"
+                )
+            self._all, self._overriding = self._all + 1, self._overriding + overrides
+
+    def give_back(self, policy: Object) -> None:
+        with self._lock:
+            self._all, self._overriding = self._all - 1, self._overriding - ("Override" in limits.actions_of(policy))
+
+
+class Swap:
+    def __init__(
+        self, inquiry: Inquiry, room: Room, tenant: Tenant, stored: Stored[State], load_timeout: float
+    ) -> None:
+        self.inquiry, self.room, self.tenant, self.stored, self.load_timeout = (
+            inquiry,
+            room,
+            tenant,
+            stored,
+            load_timeout,
+        )
+        self.rollout = inquiry.rollout
+        ours = self.rollout.objects_of(tenant.name, [TRACING_POLICY])
+        self.live = {name_of(item): item for item in ours if namespace_of(item) == tenant.namespace}
+
+    def _confirm(self, state: State, names: list[str], *, sensor_required: bool) -> None:
+        sensor, deadline = self.inquiry.sensor, time.monotonic() + self.load_timeout
+        nodes = sensor.relevant(self.inquiry.pods(state.candidate)) if sensor.is_installed else []
+        if not sensor_required:  # what can't be asked is reported elsewhere; what answers must be right
+            nodes = [node for node in nodes if not sensor.states()[node].error]
+        while nodes or sensor_required:
+            faults = sensor.faults(nodes, self.tenant.namespace, names, time.monotonic())
+            if not faults:
+                return
+            if time.monotonic() > deadline or any("load_error" in fault for fault in faults):
+                raise NotLoaded(some(faults))
+            time.sleep(1)
+            if self.inquiry.states.get(self.tenant.name).live != self.stored.live:
+                raise Overtaken("another run changed its state meanwhile. Fix: run again")
+
+    def _write(self, policy: Object, *, swap: bool = False) -> bool:
+        """Whether anything was written."""
+        name, writer = name_of(policy), self.rollout.writer
+        for fault in limits.load_errors(policy):
+            raise CageError(f"{name} was not applied, as Tetragon would not load it: {fault}")
+        if name not in self.live:
+            self.room.take(policy, swap=swap)
+        return writer.ensure(policy, self.live.get(name))
+
+    def delete_all_but(self, keep: Sequence[str]) -> None:
+        """Another run's state and intent are respected, whatever this run had in mind."""
+        current = None if self.rollout.check_mode else self.inquiry.states.get(self.tenant.name).read()
+        needed = {observe.NAME, *keep}
+        if current:
+            needed.update(map(name_of, current.policies(self.tenant.owner)), (current.intent or {}).get("policies", ()))
+        for name in [name for name in self.live if name not in needed]:
+            self.rollout.writer.delete(self.live[name])
+            self.room.give_back(self.live.pop(name))
+
+    def observe(self, state: State) -> None:
+        """The observing policy keeps its name. If an edit of it doesn't load, the old one is put back."""
+        policy, old = observe.render(self.tenant.owner, self.tenant.cluster), self.live.get(observe.NAME)
+        if not self._write(policy) or self.rollout.check_mode:
+            return
+        try:
+            self._confirm(state, [observe.NAME], sensor_required=False)
+        except NotLoaded as error:
+            if old:
+                self.rollout.writer.ensure({**policy, "spec": old["spec"]}, self.rollout.survey.api.find(path_of(old)))
+            raise CageError(
+                f"the observing policy didn't load{', and the old one is back' if old else ''}: {error}"
+            ) from None
+
+    def commit(self, old: State, new: State, *, sensor_required: bool) -> None:
+        states, wanted = self.inquiry.states, new.policies(self.tenant.owner)
+        names, added = list(map(name_of, wanted)), [policy for policy in wanted if name_of(policy) not in self.live]
+        if added:
+            states.save(self.stored, replace(old, intent={"policies": names, "at": self.rollout.clock()}))
+        try:
+            written = [name_of(p) for p in wanted if self._write(p, swap=len(self.live) > len(wanted))]
+            if written and not self.rollout.check_mode:
+                self._confirm(new, written, sensor_required=sensor_required)
+            states.save(self.stored, new)
+        except CageError:
+            self._take_back(old, added)
+            raise
+        self.delete_all_but(names)
+
+    def _take_back(self, old: State, added: Sequence[Object]) -> None:
+        if self.rollout.check_mode:
+            return
+        with contextlib.suppress(Overtaken):
+            self.inquiry.states.save(self.stored, replace(old, intent=None))
+        for policy in added:
+            live = self.rollout.survey.api.find(path_of(policy))
+            if live:
+                self.live[name_of(policy)] = live
+        self.delete_all_but([])
+
+
+def all_policies(inquiry: Inquiry) -> list[Object]:
+    """Every pod-scoped policy of the cluster, whoever's it is."""
+    wide = inquiry.survey.if_readable(objects.CLUSTER_TRACING_POLICY) or ()
+    scoped = [policy for policy in wide if {"podSelector", "containerSelector"} & policy.get("spec", {}).keys()]
+    return [*inquiry.survey.all(TRACING_POLICY), *scoped]

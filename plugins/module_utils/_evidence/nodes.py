@@ -1,0 +1,195 @@
+"""Reads one node's export for all teams at once, from each team's cursor, and finds what is missing from it."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._policy.problems import CageError
+from .._tetragon import observe
+from .._tetragon.enforce import ENFORCE_PREFIX
+from .._tetragon.rules import Rules
+from .calls import Twins
+from .lines import Decoder, split
+from .record import Evidence
+from .saved import RATE_LIMIT_PERIOD, call_in, time_of
+from .timeline import NODE_LEFT, Gap
+
+_LOADING = 5  # seconds from a sensor's start until its policies are loaded
+JOINING = 300  # seconds that a new node may take to start its sensor
+
+
+@dataclass
+class NodeState:
+    """What a node's sensor said. With `error`, it said nothing."""
+
+    name: str
+    created: float
+    error: str | None = None
+    skew: float = 0  # its clock less ours
+    instance: str = ""  # changes when the sensor restarts
+    started: float = 0
+    files: list[tuple[str, int]] = field(default_factory=list)  # identity and size, oldest first
+    policies: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)  # by namespace and name
+    counters: tuple[float, float] | None = None  # events lost and received
+
+    def fault(self, namespace: str, name: str) -> str | None:
+        """Why a policy isn't known to be at work here."""
+        found = self.policies.get((namespace, name))
+        if self.error or not found:
+            return self.error or f"{name} is not loaded"
+        if found.get("state") != "TP_STATE_ENABLED":
+            state = str(found.get("state", "unknown")).removeprefix("TP_STATE_").lower()
+            return f"{name} is in the state {state}" + (f" ({found['error']})" if found.get("error") else "")
+        switched = name.startswith(ENFORCE_PREFIX) and found.get("mode") == "TP_MODE_MONITOR"
+        return f"{name} was switched to monitor mode" if switched else None
+
+
+@dataclass
+class Watch:
+    """One team in one collection. `pods` has, for each node, when its pods there started and ended."""
+
+    evidence: Evidence
+    rules: Rules | None
+    since: float
+    pods: dict[str, list[tuple[float, float | None]]]
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def runs_on(self, node: str) -> bool:
+        return any(end is None for _, end in self.pods.get(node, ()))
+
+
+Read = Callable[[str, int, int], Iterable[bytes]]  # a file's identity, an offset and a length
+
+
+class _Reader:
+    """One team on one node."""
+
+    def __init__(self, watch: Watch, node: NodeState) -> None:
+        self.watch, self.node = watch, node
+        self.before = watch.evidence.cursors.get(node.name, {})
+        self.start = max(watch.since, self.before.get("read_at") or node.created)
+        identities = [identity for identity, _ in node.files]
+        self.resumes = self.before.get("file") in identities
+        self.position = (identities.index(self.before["file"]), self.before["offset"]) if self.resumes else (0, 0)
+        self.twins, self.gaps = Twins(self.before.get("twins")), list[Gap]()
+        self.active, self.first_event, self.before_restart = False, float("inf"), self.start
+
+    def take(self, event: dict[str, Any], time: float, call: Any) -> None:
+        self.first_event = min(self.first_event, time)
+        if time < self.node.started:
+            self.before_restart = max(self.before_restart, time)
+        if "rate_limit_info" in event:
+            self.gaps.append(
+                Gap(time - RATE_LIMIT_PERIOD, time, self.node.name, "the export's rate limit dropped events")
+            )
+        if call and self.watch.evidence.is_about(call):
+            self.active = True
+            acting = self.node.policies.get((call.namespace, call.policy), {}).get("mode") != "TP_MODE_MONITOR"
+            with self.watch.lock:
+                self.watch.evidence.fold(call, self.twins, self.watch.rules, acting=acting)
+
+    def _missing(self, now: float) -> Iterator[tuple[float, float, str]]:
+        node, before = self.node, self.before
+        if not self.resumes and (before.get("file") or len(node.files) > 1):
+            yield self.start, min(self.first_event, now), "the export was rotated away or wiped before it was read"
+        joined = node.started < node.created + JOINING and not before.get("instance")
+        if before.get("instance") != node.instance and node.started > self.start and not joined:
+            yield self.before_restart, min(node.started + _LOADING, now), "the sensor restarted"
+        fault = node.fault(self.watch.evidence.namespace, observe.NAME)
+        if fault or before.get("unloaded"):
+            yield self.start, now, fault or f"{observe.NAME} was not loaded all the time"
+        earlier = before.get("counters") if before.get("instance") == node.instance else None
+        if node.counters:
+            lost, received = (total - old for total, old in zip(node.counters, earlier or (0, 0)))
+            if lost > 0:  # when is unknown, so their share of the events stands for a share of the time
+                share = lost / (lost + max(received, 0))
+                yield (
+                    max(self.start, now - max(1, share * (now - self.start))),
+                    now,
+                    f"the sensor lost {lost:.0f} events",
+                )
+
+    def _ran_in(self, start: float, end: float) -> bool:
+        """Short Jobs leave no pod behind, so events just before or after a gap count too."""
+        pods = self.watch.pods.get(self.node.name, ())
+        during = any(began <= end and (ended is None or ended >= start) for began, ended in pods)
+        return during or self.active or bool(self.before.get("active") or self.before.get("running"))
+
+    def finish(self, now: float, error: str | None) -> None:
+        node, evidence = self.node, self.watch.evidence
+        cursor = {**self.before, "running": self.watch.runs_on(node.name), "twins": self.twins.tail()}
+        if node.files and self.position != (0, 0):
+            cursor.update(file=node.files[self.position[0]][0], offset=self.position[1])
+        found = [Gap(start, end, node.name, why) for start, end, why in self._missing(now)] if not node.error else []
+        with self.watch.lock:
+            evidence.gaps += [
+                g
+                for g in (*self.gaps, *found)
+                if g.end > max(g.start, self.watch.since) and self._ran_in(g.start, g.end)
+            ]
+            if error and self._ran_in(self.start, now):
+                evidence.unread.append(Gap(self.start, now, node.name, error))
+            if error:
+                cursor.update(read_at=self.start, active=self.active or cursor.get("active"))
+            else:
+                unloaded = bool(node.fault(evidence.namespace, observe.NAME))
+                cursor.update(
+                    read_at=now, active=self.active, instance=node.instance, counters=node.counters, unloaded=unloaded
+                )
+            evidence.cursors[node.name] = {name: value for name, value in cursor.items() if value}
+            evidence.cursors[node.name].setdefault("offset", 0)
+
+
+def _read_file(node: NodeState, index: int, readers: Sequence[_Reader], read: Read, now: float) -> int:
+    identity, size = node.files[index]
+    offset = min(
+        (reader.position[1] if reader.position[0] == index else 0 for reader in readers if reader.position[0] <= index),
+        default=size,
+    )
+    start, decoder, closed = offset, Decoder(), index < len(node.files) - 1
+    for line, length in split(read(identity, offset, size - offset)) if offset < size else ():
+        if not line.endswith(b"\n") and not (closed and offset + length == size):
+            break  # still being written
+        skipped = decoder.skipped
+        event = decoder.decode(line)
+        time, call = time_of(event), call_in(event, decoder)
+        time = time and min(time - node.skew, now)
+        call = dataclasses.replace(call, time=time) if call and time else None
+        for reader in readers:
+            if reader.position <= (index, offset):
+                reader.position = (index, offset + length)
+                reader.watch.evidence.skipped_lines += decoder.skipped - skipped
+                if event and time:
+                    reader.take(event, time, call)
+        offset += length
+    decoder.check_format(f"the export of {node.name}")
+    if closed and offset < size:
+        raise CageError("a file of the export ended early")
+    return offset - start
+
+
+def collect(node: NodeState, watches: Sequence[Watch], read: Read, now: float) -> tuple[int, str | None]:
+    """Returns the bytes read, and why the node couldn't be read to the end."""
+    readers, total, error = [_Reader(watch, node) for watch in watches], 0, node.error
+    try:
+        for index in range(len(node.files)):
+            total += _read_file(node, index, readers, read, now)
+    except CageError as failure:
+        error = str(failure)
+    for reader in readers:
+        reader.finish(now, error)
+    return total, error
+
+
+def close(watch: Watch, nodes: Sequence[str], now: float) -> None:
+    """After every node: account for those that have left, and move the clock."""
+    evidence = watch.evidence
+    for name in evidence.cursors.keys() - set(nodes):
+        cursor = evidence.cursors.pop(name)
+        if cursor.get("running"):
+            evidence.gaps.append(Gap(max(watch.since, cursor.get("read_at", 0)), now, name, NODE_LEFT))
+    evidence.through = now

@@ -1,0 +1,59 @@
+"""A team's evidence, as it is stored in the cluster."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from .._manifests.objects import matches
+from .._tetragon import observe
+from .._tetragon.enforce import ENFORCE_PREFIX
+from .._tetragon.rules import Rules
+from .baseline import Baseline
+from .calls import Call, Twins
+from .timeline import Gap, compact
+
+_MOST_KILLS = 50
+
+
+@dataclass
+class Evidence:
+    namespace: str
+    selector: dict[str, str]
+    through: float | None = None  # everything up to this time has been read, or lies in a gap
+    baseline: Baseline = field(default_factory=Baseline)
+    gaps: list[Gap] = field(default_factory=list)
+    unread: list[Gap] = field(default_factory=list)  # nodes that didn't answer last time, and may yet
+    cursors: dict[str, dict[str, Any]] = field(default_factory=dict)  # by node, or by file
+    last_post: float | None = None  # of the observing policy
+    last_blind: float | None = None  # when a pod last ran where the sensor can't see
+    kills: list[dict[str, Any]] = field(default_factory=list)  # the latest
+    kill_count: int = 0
+    skipped_lines: int = 0
+
+    def is_about(self, call: Call) -> bool:
+        return call.namespace == self.namespace and matches(self.selector, call.labels)
+
+    def fold(self, call: Call, twins: Twins, rules: Rules | None, *, acting: bool = True) -> None:
+        """`acting` is false where the policy was switched to monitor mode: its events still say Sigkill."""
+        if call.policy == observe.NAME:
+            self.last_post = max(self.last_post or 0, call.time)
+        if not call.hook or ((call.destination or call.path is not None) and twins.is_new(call)):
+            self.baseline.add(call, rules)
+        # A refused UDP connect is, as a rule, glibc sorting addresses, which no one notices.
+        felt = call.action == "SIGKILL" or (call.action == "OVERRIDE" and (call.destination or ("tcp",))[0] == "tcp")
+        if acting and felt and call.policy.startswith(ENFORCE_PREFIX):
+            kill = {
+                name: getattr(call, name) for name in ("time", "pod", "node", "binary", "policy", "destination", "path")
+            }
+            self.kills = [*self.kills[1 - _MOST_KILLS :], {**kill, "killed": call.action == "SIGKILL", "sent": False}]
+            self.kill_count += 1
+
+    def to_data(self) -> dict[str, Any]:
+        gaps = {name: [asdict(gap) for gap in compact(getattr(self, name))] for name in ("gaps", "unread")}
+        return {**vars(self), **gaps, "baseline": self.baseline.to_data()}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Evidence:
+        gaps = {name: [Gap(**gap) for gap in data[name]] for name in ("gaps", "unread")}
+        return cls(**{**data, **gaps, "baseline": Baseline(data["baseline"])})

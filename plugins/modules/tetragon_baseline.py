@@ -1,0 +1,95 @@
+#!/usr/bin/python
+# Copyright (c) The agentcage.fleet maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tetragon_baseline
+short_description: Summarise files of Tetragon events
+version_added: 0.1.0
+author: The agentcage.fleet maintainers (@agentcage)
+description:
+  - Streams files of exported JSON events, which may be gzipped or wrapped by the container runtime, and counts what
+    the pods did.
+  - A call counts once, however many policies or hooks posted it. Command lines are not read.
+options:
+  src:
+    description: Files or patterns, on the host that the task runs on.
+    type: list
+    elements: path
+    required: true
+  namespace:
+    description: The pods' namespace; all if left out.
+    type: str
+  selector:
+    description: Labels that the pods must have.
+    type: dict
+    default: {}
+extends_documentation_fragment:
+  - agentcage.fleet.attributes.read_only
+"""
+
+EXAMPLES = r"""
+- name: Count one team's destinations
+  agentcage.fleet.tetragon_baseline:
+    src: [/var/log/tetragon/*.log]
+    namespace: agentes
+    selector: {app: ai-agent}
+"""
+
+RETURN = r"""
+destinations:
+  description: Each with C(address), C(port), C(protocol) (V(tcp) or V(udp)) and C(count). Mapped is given as IPv4.
+  returned: success
+  type: list
+  elements: dict
+binaries:
+  description: The programs that ran, each with C(path) and C(count).
+  returned: success
+  type: list
+  elements: dict
+paths:
+  description: The files that were opened, each with C(path) and C(count).
+  returned: success
+  type: list
+  elements: dict
+skipped_lines:
+  description: The lines that were torn, or no event.
+  returned: success
+  type: int
+dropped_events:
+  description: The events that the export's rate limit says it dropped.
+  returned: success
+  type: int
+overflow:
+  description: For each list that grew too long, the calls that it leaves out.
+  returned: success
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._evidence.saved import summarise
+from ..module_utils._policy.problems import CageError
+from ..module_utils._policy.values import verbatim
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "src": {"type": "list", "elements": "path", "required": True},
+            "namespace": {"type": "str"},
+            "selector": {"type": "dict", "default": {}},
+        },
+        supports_check_mode=True,
+    )
+    selector = {name: verbatim(value) for name, value in module.params["selector"].items()}
+    try:
+        module.exit_json(changed=False, **summarise(module.params["src"], module.params["namespace"], selector))
+    except CageError as error:
+        module.fail_json(msg=str(error))
+
+
+if __name__ == "__main__":
+    main()
