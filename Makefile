@@ -19,6 +19,13 @@ cache:
 
 .venv/.installed: requirements-dev.txt | cache
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=/path/to/python3.11")'
+	@case "$$PWD" in *:*) echo "Python can't make a virtual environment under a path with a colon."; exit 1;; esac
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { \
+		if [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then \
+			echo "This Python lacks its venv module. On Debian and Ubuntu: sudo apt-get install python3-venv"; exit 1; fi; \
+		apt-get update -qq; echo "Installing these system packages:"; \
+		apt-get install --simulate --no-install-recommends python3-venv | awk '/^Inst /{print "  " $$2}'; \
+		apt-get install -qqy --no-install-recommends python3-venv; }
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet -r requirements-dev.txt
 	@touch $@

@@ -38,6 +38,10 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get, list, create, update, delete]
+  # Only where Rancher manages the cluster: its webhook guards the Pod Security labels.
+  - apiGroups: [management.cattle.io]
+    resources: [projects]
+    verbs: [updatepsa]
   # Without the rest a rollout still works, and reports what it couldn't find out as unknown.
   - apiGroups: [cilium.io]
     resources: [ciliumclusterwidenetworkpolicies, tracingpolicies]

@@ -2,8 +2,6 @@
 # The cluster track alone.
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
-  vars:
-    __cage_scope: clusters
 
 - name: Clusters
   ansible.builtin.import_playbook: plays/clusters.yml

@@ -2,8 +2,6 @@
 # Takes the teams in cage_only one step forward if the gate allows it, and fails if not.
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
-  vars:
-    __cage_scope: clusters
 
 - name: Promote
   hosts: clusters

@@ -3,7 +3,6 @@
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
   vars:
-    __cage_scope: clusters
     __cage_offline: true
 
 - name: Render the manifests

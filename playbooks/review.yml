@@ -2,8 +2,6 @@
 # Changes nothing: what each team did, what would be stopped, and what the gate says.
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
-  vars:
-    __cage_scope: clusters
 
 - name: Review
   hosts: clusters

@@ -3,7 +3,6 @@
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
   vars:
-    __cage_scope: workstations
     __cage_offline: true
 
 - name: Workstations

@@ -1,7 +1,7 @@
 ---
 # On the inventory's own hosts, because --limit would skip a play on localhost. Nothing is connected to.
 - name: Validate the policy
-  hosts: "{{ __cage_scope | default('workstations:clusters') }}"
+  hosts: all
   gather_facts: false
   any_errors_fatal: true
   tags: [always]

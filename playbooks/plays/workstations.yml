@@ -14,7 +14,7 @@
     __cage_has_teams: "{{ __cage_policy.teams | length > 0 }}"
   tasks:
     - name: Prepare
-      tags: [always]
+      tags: [bubblewrap, ai_jail, jail_policy, agent_bootstrap, jail_launchers, jail_audit]
       block:
         - name: Resolve the host's policy
           agentcage.fleet.policy_info:

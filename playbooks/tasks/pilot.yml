@@ -10,7 +10,9 @@
   ansible.builtin.set_fact:
     __cage_stopped:
       held: true
-      msg: not changed, because the pilot batch failed or none of its hosts was rolled out
+      msg: not changed, because the pilot batch failed or could not be reached
   vars:
     __cage_states: "{{ __cage_pilot.states.values() | list }}"
-  when: "'failed' in __cage_states or __cage_states | intersect(['ok', 'changed']) | length == 0"
+  when: >-
+    'failed' in __cage_states
+    or ('unreachable' in __cage_states and __cage_states | intersect(['ok', 'changed']) | length == 0)

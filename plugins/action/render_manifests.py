@@ -18,6 +18,7 @@ class ActionModule(CageAction):
     def act(self) -> Result:
         policy, folder = self.policy("cluster"), os.path.realpath(self.args["dest"])
         rendered, notes = offline.render(policy)
+        notes += (note for note in policy.notes if policy.selects(str(note.team)))
         paths, diff = [], []
         for stem, objects in rendered.items():
             path, text = f"{folder}/{stem}.yaml", _HEADER + dump(*objects)

@@ -8,7 +8,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils._cluster import connection
 from ..module_utils._policy import fleet
-from ..module_utils._policy.problems import CageError, Note, PolicyError
+from ..module_utils._policy.problems import CageError, PolicyError
 from ..module_utils._policy.resolve import Policy
 from ..plugin_utils._action import CageAction, Result, Spec
 from ..plugin_utils._inventory import GROUPS, connection_variables, read_host, today
@@ -51,17 +51,11 @@ class ActionModule(CageAction):
         errors = fleet.errors(hosts, policies, only_known=not self.args["removal"])
         if self.args["removal"] and not all(policies[name].only for name in self.variables["ansible_play_hosts_all"]):
             errors.append("cage_only: it is blank, and remove never takes away every team. Fix: -e cage_only=<team>.")
+        if not any(host.tracks for host in hosts):
+            errors.append("no host is in the group workstations or clusters. Fix: check the groups' names.")
         if self.args["connections"]:
             errors += self._collisions(policies)
         if errors:
             return {"failed": True, "msg": f"{PolicyError(errors)}\nNothing was changed.", "errors": errors}
-        notes = [note for policy in policies.values() for note in policy.notes if policy.selects(str(note.team))]
-        placed = {name for host in hosts for track in host.tracks for name in policies[host.name].on_track(track)}
         teams = sorted({name for policy in policies.values() for name in policy.teams})
-        fix = "put its hosts in the groups workstations or clusters"
-        notes += [
-            Note("warning", f"no host is on any of its tracks. Fix: {fix}", name)
-            for name in teams
-            if name not in placed
-        ]
-        return {"teams": teams, "notes": [asdict(note) for note in dict.fromkeys(notes)]}
+        return {"teams": teams, "notes": [asdict(note) for note in dict.fromkeys(fleet.notes(hosts, policies))]}

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ansible.errors import AnsibleError
 
 from ..module_utils._policy.fleet import Host
-from ..module_utils._policy.problems import Problem
-from ..module_utils._policy.resolve import TEAM_PREFIX, is_policy_variable, misspelt
+from ..module_utils._policy.problems import CageError, Problem
+from ..module_utils._policy.resolve import OVERRIDES_PREFIX, TEAM_PREFIX, is_policy_variable, misspelt
 
 GROUPS = {"workstation": "workstations", "cluster": "clusters"}
 
@@ -40,15 +41,20 @@ def read_host(name: str, tracks: Sequence[str], names: Sequence[str], get: Calla
         try:
             variables[variable] = native(get(variable))
         except AnsibleError as error:
-            team = variable.removeprefix(TEAM_PREFIX) if variable.startswith(TEAM_PREFIX) else None
-            what = f"its template fails: {error.message.rstrip('.')}"
-            problems.append(Problem(team, variable, what, "define what it uses, or mark literal braces !unsafe"))
+            team = re.fullmatch(f"(?:{TEAM_PREFIX}|{OVERRIDES_PREFIX})(.+)", variable)
+            vaulted = re.search("vault|decrypt", str(error), re.IGNORECASE)
+            fix = "give the vault's password" if vaulted else "define what it uses, or mark literal braces !unsafe"
+            problems.append(
+                Problem(team[1] if team else None, variable, f"it can't be read: {error.message.rstrip('.')}", fix)
+            )
             variables[variable] = {}
     problems += filter(None, map(misspelt, names))
     return Host(name, tuple(tracks), variables, tuple(problems))
 
 
 def connection_variables(names: Sequence[str], get: Callable[[str], Any]) -> dict[str, Any]:
-    options = dict(native(get("cage_connection")) or {}) if "cage_connection" in names else {}
+    options = ("cage_connection" in names and native(get("cage_connection"))) or {}
+    if not isinstance(options, dict):
+        raise CageError("cage_connection: expected a mapping of options. Fix: a context's name goes in cage_context.")
     named = {option: native(get(f"cage_{option}")) for option in ("kubeconfig", "context") if f"cage_{option}" in names}
     return {**options, **{option: value for option, value in named.items() if value}}

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 from .._policy.kinds import Invalid
 from .._policy.problems import CageError, suggest
-from .._policy.values import boolean
+from .._policy.values import boolean, duration
 
 # Each option, and the other name that it has both as an alias and after K8S_AUTH_.
 OPTIONS = {
@@ -34,6 +34,11 @@ OPTIONS = {
 }
 _ALIASES = {alias: name for name, alias in OPTIONS.items() if alias}
 _DEFAULT_TIMEOUT = 30
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    "validate_certs": boolean,
+    "persist_config": boolean,
+    "timeout": lambda raw: duration(f"{raw}s" if str(raw)[-1].isdigit() else raw).seconds or 1,
+}
 
 
 class Unreachable(CageError):
@@ -106,9 +111,9 @@ def resolve(environment: Mapping[str, str], *layers: Mapping[str, Any]) -> Conne
             if value not in (None, ""):
                 options[name] = value
                 from_environment.discard(name)
-    for name in {"validate_certs", "persist_config"} & options.keys():
+    for name in _CONVERSIONS.keys() & options.keys():
         try:
-            options[name] = boolean(options[name])
+            options[name] = _CONVERSIONS[name](options[name])
         except Invalid as fault:
             raise CageError(f"The connection option {name}: {fault.what}. Fix: {fault.fix}.") from None
     for name in ("kubeconfig", "ca_cert", "client_cert", "client_key"):

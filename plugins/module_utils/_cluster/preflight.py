@@ -125,6 +125,11 @@ def _tetragon(survey: Survey) -> Iterator[Finding]:
         yield Finding("tetragon", "warning", f"{image} can't match IPv4 on an IPv6 socket", "upgrade to 1.5 or newer")
     else:
         yield Finding("tetragon", "ok", image)
+    if not dig(survey.tetragon, "status", "numberReady"):
+        yield Finding("tetragon_pods", "warning", "none of its pods is ready, so nothing is observed", "see its events")
+    if survey.tetragon_settings and survey.tetragon_settings.get("enable-policy-filter") != "true":
+        fix = "set tetragon.enablePolicyFilter=true in its Helm values"
+        yield Finding("tetragon_filter", "warning", "it can't load a policy for one namespace", fix)
     if not survey.daemon_set("tetragon-rthooks", f"{name_of(survey.tetragon)}-rthooks"):
         fix = "set rthooks.enabled=true and rthooks.interface=nri-hook (oci-hooks on CRI-O) in its Helm values"
         yield Finding("tetragon_hooks", "warning", "without runtime hooks a new container runs unwatched at first", fix)
@@ -137,6 +142,11 @@ def _export(settings: dict[str, str] | None) -> Finding:
         return Finding(check, "unknown", "its settings can't be read", "let us get its ConfigMap, <release>-config")
     if not settings.get("export-filename"):
         return Finding(check, "warning", "it writes no export file", "set tetragon.exportFilename=tetragon.log")
+    allowed = settings.get("export-allowlist", "")
+    if "event_set" in allowed and "PROCESS_KPROBE" not in allowed:
+        return Finding(
+            check, "warning", "it exports no policy events", "add PROCESS_KPROBE to tetragon.exportAllowList"
+        )
     size, backups = settings.get("export-file-max-size-mb", "10"), settings.get("export-file-max-backups", "5")
     kept = int(size) * (int(backups) + 1) if size.isdigit() and backups.isdigit() else 0
     if kept < _EXPORT_MEGABYTES:

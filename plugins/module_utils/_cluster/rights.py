@@ -22,6 +22,8 @@ USEFUL: dict[Kind, tuple[str, ...]] = {
     for kind in (*widening.KINDS, objects.SERVICE_CIDR, objects.CLUSTER_TRACING_POLICY)
     if kind not in NEEDED
 }
+# Rancher's webhook asks for this of whoever sets Pod Security labels.
+USEFUL[Kind("management.cattle.io/v3", "Project", "projects")] = ("updatepsa",)
 _REVIEW = Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews")
 
 

@@ -75,11 +75,12 @@ class Rollout:
         }
 
     def owned(self, kind: Kind) -> dict[str | None, list[Object]]:
-        """This fleet's objects of a kind, by team."""
+        """This fleet's objects of a kind, by team. A team that has taken over a namespace has all that is in it."""
         if kind not in self._owned:
+            holders: dict[str | None, str] = {tenant.namespace: tenant.name for tenant in self.tenants}
             by_team: dict[str | None, list[Object]] = {}
             for item in self.survey.all(kind, f"{FLEET}={self.policy.fleet}"):
-                by_team.setdefault(labels_of(item).get(TEAM), []).append(item)
+                by_team.setdefault(holders.get(namespace_of(item)) or labels_of(item).get(TEAM), []).append(item)
             self._owned[kind] = by_team
         return self._owned[kind]
 
@@ -123,8 +124,10 @@ class Rollout:
         """The running pods that the baseline would refuse, each with why."""
         if tenant.namespace not in self.survey.namespaces:
             return None
-        refused = []
-        for pod in self.survey.running_pods(tenant.namespace):
+        pods = self.survey.running_pods(tenant.namespace)
+        over = baseline.over_quota(pods, tenant.cluster)
+        refused = [f"all together (they need more {' and '.join(over)} than cluster.quota allows)"] if over else []
+        for pod in pods:
             faults = baseline.violations(pod, tenant.cluster, self.runtimes[tenant.name].name)
             if faults:
                 refused.append(f"{name_of(pod)} ({'; '.join(faults)})")

@@ -34,6 +34,10 @@ def path_of(item: Object) -> str:
     return kind_of(item).path(namespace_of(item), name_of(item))
 
 
+def was_written_by_us(live: Object) -> bool:
+    return any(entry.get("manager") == "agentcage" for entry in live["metadata"].get("managedFields") or ())
+
+
 class Writer:
     def __init__(self, api: Api, fleet: str, *, check_mode: bool) -> None:
         self.api, self.fleet, self.check_mode = api, fleet, check_mode
@@ -60,9 +64,8 @@ class Writer:
 
     def _check_owner(self, live: Object) -> None:
         fleet = labels_of(live).get(FLEET)
-        writers = {entry.get("manager") for entry in live["metadata"].get("managedFields") or ()}
         # An object that we wrote is still ours when someone has taken its label off.
-        if fleet == self.fleet or (not fleet and (kind_of(live) is NAMESPACE or "agentcage" in writers)):
+        if fleet == self.fleet or (not fleet and (kind_of(live) is NAMESPACE or was_written_by_us(live))):
             return
         whose = f"belongs to the fleet '{fleet}'" if fleet else "was made by someone else"
         raise CageError(f"{identity(live)} {whose}, and is left as it is. Fix: rename one of the two, or delete it")

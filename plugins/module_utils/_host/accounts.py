@@ -24,7 +24,12 @@ def require_root() -> None:
 
 
 def run(
-    command: Sequence[str], env: Mapping[str, str] | None = None, timeout: float = 60, cwd: str = "/"
+    command: Sequence[str],
+    env: Mapping[str, str] | None = None,
+    timeout: float = 60,
+    cwd: str = "/",
+    *,
+    reap: bool = False,
 ) -> subprocess.CompletedProcess[str]:
     """Never raises: a program that is missing or hangs gives the exit code 127 or 124, as in a shell."""
     # Output goes to files: something that a login script starts in the background would hold a pipe open.
@@ -42,6 +47,9 @@ def run(
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
             return subprocess.CompletedProcess(command, 124, "", f"{command[0]}: no answer in {timeout:g} s")
+        if reap:  # what it left running in the background
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
         out.seek(0)
         err.seek(0)
         return subprocess.CompletedProcess(
@@ -109,9 +117,19 @@ class Account:
     def typed(self, programs: Sequence[str]) -> dict[str, str] | None:
         """What typing each name starts in the user's own login shell; None if the shell didn't say.
 
-        A function gives its own name, and an alias its definition. Call this as the user.
+        `name:path` is what a script or `timeout` would start instead. A function that calls a launcher gives
+        "launcher", any other its own name, and an alias its definition. Call this as the user.
         """
-        script = "; ".join(f"printf '\\n@@{name}='; command -v {name}" for name in programs) + "; echo; echo @@end="
-        answer = run([self.shell, "-l", "-i", "-c", script], {**self.environment, "TERM": "dumb"}, timeout=20)
+        ask = (
+            "printf '\\n@@{0}='; command -v {0}; printf '\\n@@{0}:path='; /bin/sh -c 'command -v {0}'; "
+            "printf '\\n@@{0}:ours='; typeset -f {0} 2>/dev/null | grep -c agentcage/bin/{0}; "
+        )
+        script = "".join(map(ask.format, programs)) + "echo; echo @@end="
+        answer = run(
+            [self.shell, "-l", "-i", "-c", script], {**self.environment, "TERM": "dumb"}, timeout=20, reap=True
+        )
         found = dict(line[2:].partition("=")[::2] for line in answer.stdout.splitlines() if line.startswith("@@"))
-        return {name: found.get(name, "") for name in programs} if "end" in found else None
+        for name in programs:
+            if found.get(name) == name and found.get(f"{name}:ours") == "1":
+                found[name] = "launcher"
+        return {name: found.get(name, "") for p in programs for name in (p, f"{p}:path")} if "end" in found else None

@@ -48,11 +48,16 @@ CLOSED: dict[str, tuple[bool, str]] = {
 # A second line of defence, for a token left in a remote's URL. Pushes to a scratch folder still work.
 JAIL_ENV = (
     "AGENTCAGE_JAIL=1",
-    "GIT_CONFIG_COUNT=2",
+    "GIT_CONFIG_COUNT=4",
     "GIT_CONFIG_KEY_0=url.no-push-from-the-jail://.pushInsteadOf",
     "GIT_CONFIG_VALUE_0=https://",
     "GIT_CONFIG_KEY_1=url.no-push-from-the-jail://.pushInsteadOf",
     "GIT_CONFIG_VALUE_1=http://",
+    # The jail has no signing key, and a commit that must be signed would fail.
+    "GIT_CONFIG_KEY_2=commit.gpgsign",
+    "GIT_CONFIG_VALUE_2=false",
+    "GIT_CONFIG_KEY_3=tag.gpgsign",
+    "GIT_CONFIG_VALUE_3=false",
 )
 
 

@@ -7,23 +7,22 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from .._policy import exposure, variables
+from .._policy.agents import AGENTS, BY_PROGRAM
 from .._policy.exposure import expand, within
 from .._policy.problems import CageError, Note, printable
-from . import mount_plan
+from . import files, mount_plan
 from .accounts import Account, run
-from .agents import AGENTS, BY_PROGRAM
 from .ai_jail import JAIL_ENV
 from .mount_plan import Plan
-from .projects import POLICY_FILE, Grants, Projects, no_grants
+from .projects import POLICY_FILE, Grants, Projects, masked_paths, no_grants
 from .teams import Spec, teams_of, users_of
 
 CONTROLS = ("filesystem", "secrets", "egress", "kernel", "no_push")
-_DECOYS = dict.fromkeys(("GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN", "AGENTCAGE_DECOY"), "decoy")
 _OWN_SOCKET = re.compile(r"/tmp/ai-jail-(proxy|forward)\.[0-9.]+\.sock")
 _MOST_FOLDERS = 20000  # searched for planted policy files in one project
 
@@ -59,12 +58,13 @@ def _reads(plan: Plan, launch: Launch) -> Iterator[Fault]:
         yield "filesystem", "the home is not an empty tmpfs"
     for name in (*exposure.CREDENTIALS, *exposure.SOCKETS):
         path = os.path.realpath(expand(name, launch.home))
-        if os.path.exists(path) and plan.shows(path):
+        # On macOS Claude Code keeps its login in the keychain, which ai-jail opens to it. The result says so.
+        needed = name == "~/Library/Keychains" and plan.hosts is None and launch.program == "claude"
+        if os.path.exists(path) and plan.shows(path) and not needed:
             yield "secrets", f"{name} is visible"
-    for name in launch.grants["mask"]:
-        path = os.path.realpath(expand(name, launch.home, launch.project))
-        if os.path.isfile(path) and plan.shows(path):
-            yield "secrets", f"{name} is not masked"
+    for path in masked_paths(launch.grants["mask"], launch.home, launch.project):
+        if plan.shows(os.path.realpath(path)):
+            yield "secrets", f"{os.path.relpath(path, launch.project)} is not masked"
 
 
 def _network(plan: Plan, grants: Grants, *, exact: bool) -> Iterator[Fault]:
@@ -80,6 +80,8 @@ def _network(plan: Plan, grants: Grants, *, exact: bool) -> Iterator[Fault]:
 
 
 def judge(plan: Plan, launch: Launch, *, exact: bool = True) -> list[Fault]:
+    if plan.lockdown:  # a developer may ask for it in a project that the policy doesn't lock down
+        launch = replace(launch, grants=no_grants(launch.grants["mask"], lockdown=True))
     granted = {entry.partition("=")[0] for entry in (*launch.grants["env"], *JAIL_ENV)}
     passed = (plan.variables or set()) - granted
     faults = [*_writes(plan, launch), *_reads(plan, launch), *_network(plan, launch.grants, exact=exact)]
@@ -110,7 +112,11 @@ class Auditor:
         self.command = [binary, "--dry-run", *(["--no-toolchains"] if check_mode else [])]
 
     def _plan(self, folder: str, program: str) -> Plan:
-        done = run([*self.command, "--", program], {**self.account.environment, **_DECOYS}, timeout=10, cwd=folder)
+        # Only a variable that is set shows in the plan, so each that the files name gets a decoy.
+        paths = (os.path.realpath(f"{self.account.home}/{POLICY_FILE}"), f"{folder}/{POLICY_FILE}")
+        named = re.findall(r"\w+", " ".join(files.peek(path, "/").decode(errors="replace") for path in paths), re.ASCII)
+        decoys = dict.fromkeys(("AGENTCAGE_DECOY", *filter(variables.can_push, named)), "decoy")
+        done = run([*self.command, "--", program], {**self.account.environment, **decoys}, timeout=10, cwd=folder)
         if done.returncode:
             # After a parse error ai-jail quotes the line, which may hold a secret.
             raise CageError(
@@ -137,9 +143,10 @@ class Auditor:
                 faults += [(control, f"{what} through {subfolder}/{POLICY_FILE}") for control, what in found]
         failed = {control for control, _ in faults}
         controls = {control: "failed" if control in failed else "configured" for control in CONTROLS}
-        if plan.hosts is None:  # Seatbelt's profile shows neither hosts nor variables
+        if plan.hosts is None:  # Seatbelt's profile shows neither hosts nor variables, and may open the keychain
             controls.update(
-                {name: "unknown" for name in ("egress", "no_push") if name not in failed}, kernel="not_applicable"
+                {name: "unknown" for name in ("egress", "no_push", "secrets") if name not in failed},
+                kernel="not_applicable",
             )
         return {
             "team": claim.team,
@@ -183,5 +190,9 @@ def notes_of(results: list[dict[str, Any]]) -> Iterator[Note]:
         if "failed" in result["controls"].values():
             fix = "run the role jail_policy, and take what is left out of ~/.ai-jail or the file named"
             yield Note("error", f"the jail in {where} doesn't hold: {faults}. Fix: {fix}", result["team"])
+        elif result["controls"]["kernel"] == "not_applicable":
+            yield Note(
+                "warning", "on macOS the hosts and variables can't be audited, and Claude Code can use the keychain"
+            )
         elif faults:
             yield Note("error", f"{where} could not be audited: {faults}", result["team"])

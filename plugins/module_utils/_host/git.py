@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import struct
+from collections.abc import Iterator, Sequence
 
 from . import files
 
@@ -16,8 +18,6 @@ _SECRETS = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _REMOTE_HOST = re.compile(rb"^\s*(?:push)?url\s*=\s*\"?(?:\w+://)?(?:[^/\s@]*@)?([\w.-]+\.[\w-]+)[:/]", re.MULTILINE)
-# An index entry ends in its name's length and its name. Version 4 drops what the name shares with the one before.
-_POLICY_IN_INDEX = re.compile(rb"\x08.{0,4}ai-jail\x00", re.DOTALL)
 
 
 def _pointer(path: str, anchor: str) -> str:
@@ -42,8 +42,35 @@ def folder(project: str) -> str | None:
     return own if os.path.isdir(own) and not os.path.islink(own) else shared_folder(project)
 
 
-def tracks_policy_file(project: str) -> bool:
-    return bool(_POLICY_IN_INDEX.search(files.peek(f"{project}/.git/index", project, largest=2**28)))
+def _index_names(index: bytes, hash_size: int) -> Iterator[bytes]:
+    version, count = struct.unpack_from(">II", index, 4)
+    at, name = 12, b""
+    for _ in range(count):
+        start, (flags,) = at, struct.unpack_from(">H", index, at + 40 + hash_size)
+        at += 42 + hash_size + (2 if flags & 0x4000 else 0)
+        dropped = len(name)
+        if version == 4:  # a name says how much of the one before it to drop
+            dropped = index[at] & 0x7F
+            while index[at] & 0x80:
+                at += 1
+                dropped = (dropped + 1) << 7 | index[at] & 0x7F
+            at += 1
+        end = index.index(b"\0", at)
+        name = name[: len(name) - dropped] + index[at:end]
+        at = end + 1 if version == 4 else start + (end - start + 8) // 8 * 8
+        yield name
+
+
+def tracked(project: str, names: Sequence[str]) -> list[str]:
+    """Which of these files or folders, relative to the project, are in git's index."""
+    index = files.peek(f"{project}/.git/index", project, largest=2**28)
+    wanted = {os.fsencode(name): name for name in names if index[7:8] == b"\x04" or os.fsencode(name) in index}
+    hash_size = 32 if re.search(rb"objectformat\s*=\s*sha256", files.peek(f"{project}/.git/config", project)) else 20
+    try:
+        listed = b"\0" + b"\0".join(_index_names(index, hash_size) if wanted else ()) + b"\0"
+    except (IndexError, ValueError, struct.error):
+        return []
+    return [name for raw, name in wanted.items() if b"\0%s\0" % raw in listed or b"\0%s/" % raw in listed]
 
 
 def holds_secret(config: bytes) -> bool:

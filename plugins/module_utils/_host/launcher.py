@@ -16,29 +16,20 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
+from .._policy.agents import BY_PROGRAM
 from .._policy.exposure import expand, within
 from .._policy.problems import CageError, printable
-from . import files
-from .agents import BY_PROGRAM
+from . import files, git
+from .accounts import run
 from .ai_jail import CLOSED, JAIL_ENV
-from .projects import POLICY_FILE, Grants, Projects, no_grants
+from .projects import POLICY_FILE, Grants, Projects, no_grants, restrictions
 from .teams import Entry, Spec
 
 HOME = "/usr/local/lib/agentcage"
 BIN = f"{HOME}/bin"
 POLICIES = "/etc/agentcage"
 UNTRUSTED = "cage-untrusted"
-_STRING = r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\''
-
-
-def restrictions(text: str) -> dict[str, list[str]]:
-    """The lists of a `.ai-jail` that only tighten. Python 3.9 has no TOML parser, and lists of strings need none."""
-    found = {}
-    for name in ("mask", "deny_paths"):
-        listed = re.search(rf"^[ \t\ufeff]*{name}[ \t]*=[ \t]*\[((?:[\s,]|#[^\n]*\n|{_STRING})*)\]", text, re.MULTILINE)
-        strings = [word for word in re.findall(rf"#[^\n]*|{_STRING}", listed[1] if listed else "") if word[0] != "#"]
-        found[name] = [word[1:-1] if word[0] == "'" else json.loads(word, strict=False) for word in strings]
-    return found
+_ENTER = "AGENTCAGE_ENTER"
 
 
 def _checkout(projects: Projects, here: str) -> str:
@@ -67,33 +58,48 @@ def _common(teams: Mapping[str, Spec]) -> Spec:
     return spec
 
 
+def _claimed(projects: Projects, path: str) -> str | None:
+    return next((folder for folder in reversed(projects.folders) if within(path, folder)), None)
+
+
 def _grants(projects: Projects, here: str, *, untrusted: bool) -> tuple[str, Grants]:
-    root = next((folder for folder in reversed(projects.folders) if within(here, folder)), None)
-    if root:
-        claim = projects.claim(root)
-        spec, entry = projects.teams[claim.team], claim.entry
-    else:
-        root = _checkout(projects, here)
-        inside = [folder for folder in projects.folders if within(folder, root)]
-        if inside:
-            projects.check_root(root, lockdown=untrusted)
-            raise CageError(f"a jail in {root} would hold {inside[0]} without its policy. Fix: start in one project")
-        if untrusted:
-            projects.check_root(root, lockdown=True)
-            return root, no_grants([], lockdown=True)
-        spec = _common(projects.teams)
-        entry = Entry(path=root, command=[], rw_maps=[], ro_maps=[], mask=[], lockdown=False)
-    return root, no_grants(entry["mask"], lockdown=True) if untrusted else projects.grants(root, spec, entry)
+    root = _claimed(projects, here) or _checkout(projects, here)
+    projects.check_root(root, lockdown=untrusted)
+    inside = [folder for folder in projects.folders if folder != root and within(folder, root)]
+    if inside and root not in projects.folders:
+        raise CageError(f"a jail in {root} would hold {inside[0]} without its policy. Fix: start in one project")
+    # A worktree holds the same code and secrets as its project.
+    owner = _claimed(projects, root) or _claimed(projects, git.shared_folder(root) or "")
+    claim = projects.claim(owner) if owner else None
+    entry = claim.entry if claim else Entry(path=root, command=[], rw_maps=[], ro_maps=[], mask=[], lockdown=False)
+    if untrusted:
+        return root, no_grants(entry["mask"], lockdown=True)
+    return root, projects.grants(root, projects.teams[claim.team] if claim else _common(projects.teams), entry)
 
 
 def _installation(projects: Projects, program: str) -> Iterator[str]:
-    """ai-jail maps a program in the home, but not the rest of an npm package, nor the Node.js that runs it."""
-    prefix, found, _ = os.path.realpath(program).partition("/lib/node_modules/")
-    node = shutil.which("node") if found else None
-    prefixes = [prefix, *([os.path.dirname(os.path.dirname(os.path.realpath(node)))] if node else [])] if found else []
-    for path in dict.fromkeys(f"{top}/{part}" for top in prefixes for part in ("bin", "lib/node_modules")):
+    """The program, its npm package and Node.js, where they are installed in the home, as nvm and bun do."""
+    real, node = os.path.realpath(program), shutil.which("node")
+    top, found, _ = real.partition("/node_modules/")
+    prefix = node and os.path.dirname(os.path.dirname(os.path.realpath(node)))
+    paths = [
+        f"{top}/node_modules" if found else real,
+        *([f"{prefix}/bin", f"{prefix}/lib/node_modules"] if prefix else []),
+    ]
+    for path in dict.fromkeys(filter(os.path.exists, paths)):
         if within(path, os.path.realpath(projects.home)) and not projects.exposure.of(path, writable=False):
             yield path
+
+
+def _identity(root: str) -> Iterator[str]:
+    """The jail has ~/.gitconfig but not what it includes, and on macOS not even that. `git config` runs nothing."""
+    for name in ("name", "email"):
+        whole, alone = (
+            run(["git", "config", flag, f"user.{name}"], cwd=root).stdout.strip()
+            for flag in ("--includes", "--no-includes")
+        )
+        if whole and (whole != alone or sys.platform == "darwin"):
+            yield from (f"GIT_{role}_{name.upper()}={whole}" for role in ("AUTHOR", "COMMITTER"))
 
 
 def _keep_login(home: str, program: str) -> list[str]:
@@ -133,22 +139,29 @@ def _start(policy: Mapping[str, Any], name: str, program: str, arguments: list[s
     text = files.peek(f"{root}/{POLICY_FILE}", root).decode(errors="replace")
     if re.search(r"^\s*lockdown\s*=\s*true", text, re.MULTILINE):
         grants = no_grants(grants["mask"], lockdown=True)
+    os.chdir(root)
     if grants["lockdown"]:
         if within(os.path.realpath(program), os.path.realpath(home)) and not within(program, root):
             raise CageError(f"lockdown hides your home, where it is installed. Fix: use {UNTRUSTED} for a shell here")
         # The hosts and ports of ~/.ai-jail survive --lockdown. With another home, that file is never read.
         os.environ["HOME"] = "/var/empty"
-        os.chdir(root)
         command = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', here, program, *arguments]
     else:
         grants["rw_maps"] += _keep_login(home, name)
-        grants["ro_maps"] += _installation(projects, program)
-        if ":" in root:
-            os.chdir(root)  # ai-jail would split a map of it at the colon
-        elif here != root:
-            grants["rw_maps"].insert(0, root)
+        taken = [root, *grants["rw_maps"]]  # ai-jail drops a writable map that overlaps a read-only one
+        grants["ro_maps"] += (
+            path for path in _installation(projects, program) if not any(within(path, t) for t in taken)
+        )
+        grants["env"] = [*grants["env"], *_identity(root)]
+        if here != root:
+            # ai-jail starts in the root and must see the agent's own name. Inside, that name is this launcher again.
+            os.environ["PATH"] = BIN + os.pathsep + os.environ["PATH"]
+            grants["env"].append(f"{_ENTER}={json.dumps([here, os.path.realpath(program)])}")
         command = [name, *BY_PROGRAM[name].arguments, *arguments]
-    os.execv(policy["ai_jail"], ["ai-jail", *_flags(grants, root, home, restrictions(text)), "--", *command])
+    # Under lockdown the user's own file isn't read, so its restrictions are passed on too.
+    theirs = restrictions(files.peek(os.path.realpath(f"{home}/{POLICY_FILE}"), "/").decode(errors="replace"))
+    own = {key: [*listed, *(theirs[key] if grants["lockdown"] else ())] for key, listed in restrictions(text).items()}
+    os.execv(policy["ai_jail"], ["ai-jail", *_flags(grants, root, home, own), "--", *command])
 
 
 def _say(message: str) -> None:
@@ -161,6 +174,10 @@ def main(name: str, arguments: list[str]) -> int:
     os.environ["PATH"] = os.pathsep.join(folder for folder in os.get_exec_path() if os.path.realpath(folder) != BIN)
     wanted, *arguments = (arguments or ["bash"]) if name == UNTRUSTED else [name, *arguments]
     program = shutil.which(wanted)
+    if os.environ.get("AGENTCAGE_JAIL") and _ENTER in os.environ:
+        folder, program = json.loads(os.environ.pop(_ENTER))
+        os.chdir(folder)
+        os.environ["PWD"] = folder
     if not program:
         _say(f"{wanted} is not installed")
         return 127

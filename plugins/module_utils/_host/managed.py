@@ -130,6 +130,8 @@ def apply(ledger: Ledger, teams: dict[str, Any], operations: list[dict[str, Any]
         target = target_of(operation["path"], operation)
         content = base64.b64decode(operation["content"]) if "content" in operation else None
         try:
+            if operation.get("moved_from") in ledger.files:
+                ledger.files[target.path] = ledger.files.pop(operation["moved_from"])
             if operation["state"] == "present":
                 editor.put(target, operation["expected"], content or b"", operation["mode"], **operation["notes"])
             else:

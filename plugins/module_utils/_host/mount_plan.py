@@ -37,6 +37,7 @@ class Plan:
     writable: list[str] = field(default_factory=list)
     open_network: bool = False
     shares_dotfiles: bool = False
+    lockdown: bool = False
     hosts: set[str] | None = None
     ports: set[int] | None = None
     variables: set[str] | None = None
@@ -87,7 +88,8 @@ def _bwrap(text: str) -> Plan:
     wrapper = words[1 : words.index("--", 1)] if "--" in words[1:] else []
     plan.writable += [mount.source for mount in plan.mounts if mount.source and mount.writable]
     plan.open_network = "--unshare-net" not in seen
-    plan.shares_dotfiles = "--private-home" not in wrapper and "--lockdown" not in wrapper
+    plan.lockdown = "--lockdown" in wrapper
+    plan.shares_dotfiles = "--private-home" not in wrapper and not plan.lockdown
     plan.hosts = {*_values(wrapper, "--allow-host"), *_values(wrapper, "--allow-private-host")}
     plan.ports = set(map(int, _values(wrapper, "--forward-port")))
     plan.variables = variables if "--clearenv" in seen else {"*"}

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypedDict
@@ -14,6 +16,23 @@ from . import git
 from .teams import Entry, Spec
 
 POLICY_FILE = ".ai-jail"
+
+_STRING = r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\''
+
+
+def restrictions(text: str) -> dict[str, list[str]]:
+    """The lists of a `.ai-jail` that only tighten. Python 3.9 has no TOML parser, and lists of strings need none."""
+    found = {}
+    for name in ("mask", "deny_paths"):
+        listed = re.search(rf"^[ \t\ufeff]*{name}[ \t]*=[ \t]*\[((?:[\s,]|#[^\n]*\n|{_STRING})*)\]", text, re.MULTILINE)
+        strings = [word for word in re.findall(rf"#[^\n]*|{_STRING}", listed[1] if listed else "") if word[0] != "#"]
+        try:
+            found[name] = [word[1:-1] if word[0] == "'" else json.loads(word, strict=False) for word in strings]
+        except ValueError:
+            raise CageError(
+                f"{name} in {POLICY_FILE} has an escape that can't be read. Fix: write the character itself"
+            ) from None
+    return found
 
 
 class Grants(TypedDict):
@@ -63,7 +82,13 @@ class Projects:
             for entry in spec["projects"]:
                 found = list(_folders(entry["path"], home))
                 for folder, by_pattern in found:
-                    self._claims.setdefault(folder, []).append(Claim(folder, team, entry, by_pattern))
+                    exposed = by_pattern and self.exposure.of(folder, writable=not entry["lockdown"])
+                    if exposed:  # a dotfiles checkout among the projects, for one
+                        self.missing.append(
+                            Note("warning", f"{folder} gets no jail, as one would expose {exposed}", team)
+                        )
+                    else:
+                        self._claims.setdefault(folder, []).append(Claim(folder, team, entry, by_pattern))
                 if not found:
                     self.missing.append(Note("info", f"{entry['path']} is not cloned yet", team))
 
@@ -117,6 +142,10 @@ class Projects:
         ro_maps = [self._map(path, folder, writable=False) for path in entry["ro_maps"]]
         if spec["devcontainer"]:
             ro_maps.append(self._map(".devcontainer", folder, writable=False))  # it can name commands for the host
+        for one, other in ((rw, ro) for rw in rw_maps for ro in ro_maps if within(rw, ro) or within(ro, rw)):
+            raise CageError(
+                f"{folder}: ai-jail would drop the writable map {one}, as it overlaps {other}. Fix: part them"
+            )
         # Another project inside a writable map must not have its policy rewritten from here.
         reachable = [
             f"{other}/{POLICY_FILE}"
@@ -139,3 +168,9 @@ def no_grants(mask: list[str], *, lockdown: bool) -> Grants:
     return Grants(
         lockdown=lockdown, hosts=[], private_hosts=[], local_ports=[], env=[], rw_maps=[], ro_maps=[], mask=mask
     )
+
+
+def masked_paths(masks: list[str], home: str, folder: str) -> list[str]:
+    """What the masks name today."""
+    patterns = (expand(mask, glob.escape(home), glob.escape(folder)) for mask in masks)
+    return sorted({normalise(path) for pattern in patterns for path in glob.glob(pattern, recursive=True)})

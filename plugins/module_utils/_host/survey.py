@@ -16,7 +16,7 @@ from . import ai_jail, files, git
 from .accounts import Account
 from .ledger import Ledger
 from .managed import Target, target_of
-from .projects import POLICY_FILE, Projects
+from .projects import POLICY_FILE, Projects, masked_paths, restrictions
 from .teams import Request, Spec, effective, teams_of, users_of
 
 
@@ -31,6 +31,12 @@ def _policy_file(account: Account, projects: Projects) -> str:
     return real
 
 
+def _outside_projects(path: str, projects: Projects) -> str:
+    """Where a dotfile manager's link leads. If an agent could write there, the link stays, and is then refused."""
+    real = os.path.realpath(path)
+    return real if os.path.isdir(real) and not any(within(real, folder) for folder in projects.folders) else path
+
+
 def _project(projects: Projects, folder: str) -> dict[str, Any]:
     try:
         folder.encode()
@@ -40,6 +46,9 @@ def _project(projects: Projects, folder: str) -> dict[str, Any]:
         return {"folder": ascii(folder), "error": f"the name of {folder!a} is not UTF-8. Fix: rename it"}
     except CageError as error:
         return {"folder": folder, "error": str(error)}
+    own = restrictions(files.peek(f"{folder}/{POLICY_FILE}", folder).decode(errors="replace"))["mask"]
+    paths = masked_paths([*grants["mask"], *own], projects.home, folder)
+    masked = [os.path.relpath(path, folder) for path in paths if within(path, folder) and path.isprintable()]
     repository = git.folder(folder)
     config = files.peek(f"{repository}/config", repository) if repository else b""
     return {
@@ -47,11 +56,9 @@ def _project(projects: Projects, folder: str) -> dict[str, Any]:
         "team": claim.team,
         "command": claim.entry["command"],
         "grants": grants,
-        "masked": {
-            name: os.path.isdir(f"{folder}/{name}") for name in grants["mask"] if os.path.exists(f"{folder}/{name}")
-        },
+        "masked": {name: os.path.isdir(f"{folder}/{name}") for name in masked},
         "git": repository,
-        "tracked": git.tracks_policy_file(folder),
+        "tracked": git.tracked(folder, [POLICY_FILE, *masked]),
         "git_secret": git.holds_secret(config),
         "remote_hosts": git.remote_hosts(config),
     }
@@ -63,6 +70,7 @@ def _user(account: Account, teams: Mapping[str, Spec], programs: Sequence[str]) 
     projects = Projects(account.home, teams)
     found = {
         "home": os.path.realpath(account.home),
+        "cursor": _outside_projects(f"{os.path.realpath(account.home)}/.cursor", projects),
         "owner": [account.uid, account.gid],
         "projects": [_project(projects, folder) for folder in projects.folders],
         "missing": [asdict(note) for note in projects.missing],

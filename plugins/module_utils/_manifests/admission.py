@@ -7,6 +7,7 @@ finalizers or report its status.
 from __future__ import annotations
 
 import json
+import re
 
 from .._policy.cluster import Cluster
 from .objects import ADMISSION_BINDING, ADMISSION_POLICY, Object, Owner
@@ -90,3 +91,10 @@ def render(owner: Owner, cluster: Cluster, runtime_class: str | None) -> list[Ob
     }
     binding = {"policyName": name, "validationActions": ["Warn", "Audit"] if cluster.adopt else ["Deny"]}
     return [owner.make(ADMISSION_POLICY, name, spec=policy), owner.make(ADMISSION_BINDING, name, spec=binding)]
+
+
+def demanded_class(policy: Object) -> str | None:
+    """The RuntimeClass that a policy of ours requires."""
+    rules = " ".join(rule["expression"] for rule in policy["spec"].get("validations") or ())
+    found = re.search(r'runtimeClassName == optional.of\("([^"]+)"', rules)
+    return found[1] if found else None

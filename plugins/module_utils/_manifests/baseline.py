@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._policy.cluster import Cluster
+from .._policy.kubernetes import amount
+from .namespace import DEFAULT_LIMITS
 from .objects import Object, dig, labels_of, matches
 
 # From the "restricted" level of the Pod Security Standards.
@@ -59,6 +61,12 @@ def _container(container: Object, pod: Object) -> Iterator[tuple[str, object]]:
     yield "keeps capabilities", added or "ALL" not in (capabilities.get("drop") or ())
     yield "unmasks /proc", context.get("procMount") not in (None, "Default")
     yield "uses a host port", any(port.get("hostPort") for port in container.get("ports") or ())
+    probes = [container.get(f"{kind}Probe") for kind in ("liveness", "readiness", "startup")]
+    handlers = [*probes, *(container.get("lifecycle") or {}).values()]
+    yield (
+        "names a host in a probe or hook",
+        any(dig(h, way, "host") for h in handlers for way in ("httpGet", "tcpSocket")),
+    )
     yield "has a writable root", not context.get("readOnlyRootFilesystem")
 
 
@@ -87,4 +95,18 @@ def violations(pod: Object, cluster: Cluster, runtime_class: str | None) -> list
         f"isn't in the RuntimeClass {runtime_class}": runtime_class and spec.get("runtimeClassName") != runtime_class,
         "mounts a token": not cluster.token and any(map(mounts_token, spec.get("volumes") or ())),
     }
+    for name, default in DEFAULT_LIMITS.items():
+        unlimited = [c for c in containers_of(spec) if not dig(c, "resources", "limits", name)]
+        greedy = any(amount(dig(c, "resources", "requests", name) or "") > amount(default) for c in unlimited)
+        checks[f"has no {name} limit, and asks for more than the default of {default}"] = greedy
     return pod_security(spec) + [fault for fault, found in checks.items() if found]
+
+
+def over_quota(pods: list[Object], cluster: Cluster) -> list[str]:
+    """Where these pods together need more than the quota, once those without limits have the default ones."""
+    containers = [container for pod in pods for container in pod["spec"]["containers"]]
+    over = ["pods"] if len(pods) > cluster.quota.pods else []
+    for name, default in DEFAULT_LIMITS.items():
+        total = sum(amount(dig(container, "resources", "limits", name) or default) for container in containers)
+        over += [name] if total > amount(getattr(cluster.quota, name)) else []
+    return over

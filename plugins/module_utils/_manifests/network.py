@@ -118,6 +118,7 @@ def _add_service(rules: Rules, entry: Destination, cluster: Cluster, facts: Fact
         rules.cilium.append({"toEntities": ["kube-apiserver"], **_cilium_ports(ports)})
     else:
         rules.egress.append(_rule("to", _blocks(service.endpoints), ports))
+        rules.warnings += (text for endpoint in service.endpoints for text in _inside_cluster(entry, endpoint, facts))
 
 
 def _inside_cluster(entry: Destination, cidr: Network, facts: Facts) -> Iterator[str]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from .._policy.cluster import Cluster
+from .._policy.cluster import Cluster, family_of
+from .._policy.exposure import within
 from .._policy.facts import Facts
 from .._policy.kinds import Place, Record
 from .._policy.kubernetes import amount
@@ -70,7 +71,13 @@ def _harden_container(container: Object, facts: Facts, resources: Resources) -> 
     wanted = (("work", "/work", resources.work), ("tmp", "/tmp", resources.tmp), ("home", home, resources.home))
     added = {}
     for name, path, size in wanted:
-        if path != "/" and all(mount["mountPath"].rstrip("/") != path.rstrip("/") for mount in mounts):
+        # A folder inside a writable mount is writable already, and a mount over it would hide what it holds.
+        taken = (
+            m
+            for m in mounts
+            if within(path, m["mountPath"]) and (not m.get("readOnly") or within(m["mountPath"], path))
+        )
+        if path != "/" and not any(taken):
             mounts.append({"name": f"agentcage-{name}", "mountPath": path})
             added[f"agentcage-{name}"] = size
     return added
@@ -111,13 +118,24 @@ def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | No
 def harden_any(item: Any, cluster: Cluster, facts: Facts, runtime_class: str | None) -> Object:
     """Harden a bare spec, or the pod or pod template in a whole object."""
     resources = Record(Resources).parse({}, Place(None, "resources", []))
+
+    def hardened(spec: Object) -> Object:
+        # With no class named in the policy, the cluster's may be any of that kind, and the pod may know which.
+        own = spec.get("runtimeClassName") or ""
+        keep = (
+            runtime_class
+            and not (cluster.runtime_class or cluster.runtime_handler)
+            and family_of(own) == cluster.isolation
+        )
+        return harden(spec, cluster, facts, own if keep else runtime_class, resources)
+
     if isinstance(dig(item, "containers"), list):
-        return harden(item, cluster, facts, runtime_class, resources)
+        return hardened(item)
     result: Object = copy.deepcopy(item)
     for path in ((), ("spec", "template"), ("spec", "jobTemplate", "spec", "template")):
         pod = dig(result, *path)
         if isinstance(dig(pod, "spec", "containers"), list):
-            pod["spec"] = harden(pod["spec"], cluster, facts, runtime_class, resources)
+            pod["spec"] = hardened(pod["spec"])
             chosen = dig(result, "spec", "selector", "matchLabels") or {}
             clash = [name for name, value in cluster.selector.items() if chosen.get(name, value) != value]
             if clash:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,6 +14,7 @@ _HANDLERS = {
     "kata": ("kata-qemu-runtime-rs", "kata-qemu", "kata-clh", "kata-dragonball", "kata-fc", "kata"),
     "gvisor": ("runsc", "gvisor"),
 }
+_SPECIAL = re.compile(r"gpu|nvidia|coco|snp|sev|tdx|cca|-se\b|remote|debug")
 _INSTALLER_LABELS = {"kata": {"katacontainers.io/kata-runtime": "true"}, "gvisor": {"sandbox.gke.io/runtime": "gvisor"}}
 _INSTALL = {
     "kata": "install kata-deploy (on RKE2 with k8sDistribution: rke2)",
@@ -86,7 +88,11 @@ def _use_existing(fleet: str, cluster: Cluster, found: Object, nodes: Sequence[O
         fix = "name another cluster.runtime_class"
         return Choice(name, refusal=f"the RuntimeClass {name} has the handler {handler}, not {wanted}. Fix: {fix}")
     if labels_of(found).get(FLEET) == fleet:
-        return _create(fleet, name, handler, nodes)
+        choice = _create(fleet, name, handler, nodes)
+        if choice.manifest and "scheduling" in found and not _may_run(handler, nodes):
+            # Its pool has scaled to zero, and the selector is what brings it back.
+            choice.manifest["scheduling"], choice.warnings = found["scheduling"], _unproven(handler, nodes)
+        return choice
     return Choice(name, warnings=_unproven(handler, nodes))
 
 
@@ -99,13 +105,15 @@ def choose(fleet: str, cluster: Cluster, nodes: Sequence[Object] = (), classes: 
         return _use_existing(fleet, cluster, existing[str(cluster.runtime_class)], nodes)
 
     default_name = cluster.runtime_class or cluster.runtime_handler or cluster.isolation
-    handlers = (cluster.runtime_handler,) if cluster.runtime_handler else _HANDLERS[cluster.isolation]
+    listed = {handler for node in nodes for handler in _handlers(node) or ()}
+    offered = sorted(listed | {item["handler"] for item in classes})
+    ordinary = [name for name in offered if family_of(name) == cluster.isolation and not _SPECIAL.search(name)]
+    handlers = [cluster.runtime_handler] if cluster.runtime_handler else [*_HANDLERS[cluster.isolation], *ordinary]
     fitting = [item for item in classes if item["handler"] in handlers and _usable(item, nodes)]
     if fitting and not cluster.runtime_class:
         best = min(fitting, key=lambda item: (name_of(item) != default_name, handlers.index(item["handler"])))
         return _use_existing(fleet, cluster, best, nodes)
 
-    listed = {handler for node in nodes for handler in _handlers(node) or ()}
     handler = next((handler for handler in handlers if handler in listed), handlers[0])
     if nodes and not _may_run(handler, nodes):
         refusal = (

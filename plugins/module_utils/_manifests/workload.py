@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from .._policy.cluster import Cluster
 from .._policy.facts import Facts
+from .._policy.kubernetes import amount
 from .._policy.workload import Volume, Workload
 from .objects import CRON_JOB, DEPLOYMENT, DIGEST, JOB, WORKLOAD, Object, Owner, digest
 from .pod import harden
@@ -50,6 +51,17 @@ def _pod(workload: Workload) -> Object:
     }
 
 
+def _has_room_to_surge(workload: Workload, cluster: Cluster) -> bool:
+    """Whether a new pod can start beside the old ones. If not, the update would wait for ever."""
+    pods = [(item, 1 if item.replicas is None else item.replicas) for item in cluster.workloads] + [(workload, 1)]
+    fits = (
+        sum(amount(item.resources.limits[name]) * count for item, count in pods) <= amount(getattr(cluster.quota, name))
+        for name in ("cpu", "memory")
+    )
+    claims = any(volume.claim for volume in workload.volumes)
+    return all(fits) and sum(count for _, count in pods) <= cluster.quota.pods and not claims
+
+
 def _render(owner: Owner, workload: Workload, cluster: Cluster, facts: Facts, runtime_class: str | None) -> Object:
     spec = harden(_pod(workload), cluster, facts, runtime_class, workload.resources)
     template = {"metadata": {"labels": {**cluster.selector, **owner.labels, WORKLOAD: workload.name}}, "spec": spec}
@@ -60,6 +72,8 @@ def _render(owner: Owner, workload: Workload, cluster: Cluster, facts: Facts, ru
             "selector": {"matchLabels": {WORKLOAD: workload.name}},
             "template": template,
         }
+        if not _has_room_to_surge(workload, cluster):
+            body["strategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
         return owner.make(DEPLOYMENT, workload.name, cluster.namespace, spec=body)
 
     spec["restartPolicy"] = "Never"
@@ -69,7 +83,8 @@ def _render(owner: Owner, workload: Workload, cluster: Cluster, facts: Facts, ru
         body = {"schedule": workload.schedule, "concurrencyPolicy": "Forbid", "jobTemplate": {"spec": job}}
         return owner.make(CRON_JOB, workload.name, cluster.namespace, spec=body)
     item = owner.make(JOB, workload.name, cluster.namespace, spec=job)
-    item["metadata"]["annotations"] = {DIGEST: digest(job)}
+    # Of the entry alone: a finished agent must not run again because the hardening around it has changed.
+    item["metadata"]["annotations"] = {DIGEST: digest([_pod(workload), deadline, workload.resources.limits])}
     return item
 
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .problems import Problem, suggest
+from .problems import Note, Problem, suggest
 from .resolve import OVERRIDES_PREFIX, Policy, resolve
+from .team import TRACKS
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,27 @@ def errors(hosts: list[Host], policies: Mapping[str, Policy], *, only_known: boo
 def some(names: Iterable[str], most: int = 3) -> str:
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def notes(hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Note]:
+    """What the policies say, and each way in which a team or a host ends up with no cage."""
+    placed = {(name, track) for host in hosts for track in host.tracks for name in policies[host.name].on_track(track)}
+    stray = [host.name for host in hosts if not host.tracks and policies[host.name].teams]
+    if stray:
+        yield Note("warning", f"nothing is caged on {some(stray, 10)}. Fix: put each in workstations or clusters")
+    for track in TRACKS:
+        idle = [host.name for host in hosts if track in host.tracks and not policies[host.name].on_track(track)]
+        if idle:
+            yield Note("warning", f"no team has a {track} policy for {some(idle, 10)}. Fix: put each in a team's group")
+    teams = {name for policy in policies.values() for name in policy.teams}
+    for policy in {id(policy): policy for policy in policies.values()}.values():
+        yield from (note for note in policy.notes if policy.selects(str(note.team)))
+        for name, track in ((team, own) for own in TRACKS for team in policy.selected(own)):
+            if (name, track) not in placed and any(track in host.tracks for host in hosts):
+                yield Note("warning", f"its {track} policy goes to no host. Fix: put {track}s in its group", name)
+        for name in (name for name in policy.only if name not in teams):
+            yield Note(
+                "warning",
+                f"the inventory has no such team. Fix: if it hasn't left, {suggest(name, sorted(teams))}",
+                name,
+            )

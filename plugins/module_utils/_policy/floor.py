@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from . import variables
+from .agents import AGENTS
 from .cluster import CHECKS, ISOLATIONS
 from .kinds import Fault, Invalid, ListOf, Record, Section, key
 from .network import HOST_OR_NETWORK, Network, host_or_network, overlaps, under
@@ -114,10 +115,18 @@ def _destinations(team: Team, floor: Floor) -> Iterator[Breach]:
         targets += [(f"{entry.origin}.host", entry.host), (f"{entry.origin}.cidr", entry.cidr)]
     if team.workstation:
         targets += [(f"{team.workstation.origin}.private_hosts", host) for host in team.workstation.private_hosts]
+        agents = team.workstation.agents
+        targets += [(f"{team.workstation.origin}.agents", host) for agent in agents for host in AGENTS[agent].hosts]
     for path, target in targets:
         why = target and _why_forbidden(target, floor)
         if why:
-            yield Breach("destination", str(target), path, f"{target} {why}", "name a narrower destination")
+            yield Breach(
+                "destination",
+                str(target),
+                path,
+                f"{target} {why}",
+                "name only other agents" if path.endswith(".agents") else "name a narrower destination",
+            )
 
 
 def _grants(team: Team, floor: Floor) -> Iterator[Breach]:

@@ -92,6 +92,9 @@ class ListOf(Kind):
     def read(self, raw: Any, place: Place) -> Any:
         if self.commas and isinstance(raw, str):
             raw = [part for part in raw.split(",") if part.strip()]
+        elif isinstance(raw, str) and "," in raw:
+            place.report("the comma could part two items or belong to one", 'write a list: [a, b], or ["a,b"]')
+            return ()
         items = [] if raw is None else raw if isinstance(raw, (list, tuple)) else [raw]
         parsed = (self.item.parse(item, place.at(index)) for index, item in enumerate(items))
         return self.merge((), [item for item in parsed if item is not BAD])
@@ -131,6 +134,7 @@ class Key:
     base: Any = None
     required: bool = False
     optional_section: bool = False
+    all_if_absent: bool = False  # so an empty value, as from a blank variable, must not pass for none
 
 
 def key(kind: Kind, doc: str, default: Any = None, **options: Any) -> Any:
@@ -167,8 +171,10 @@ class Record(Kind):
         for name, value in (raw or {}).items():
             if name not in self.keys:
                 place.at(str(name)).report("unknown key", self._hint(str(name)))
-            elif value is not None or isinstance(self.keys[name].kind, Record):
+            elif value is not None:
                 layer[name] = self.keys[name].kind.read(value, place.at(name))
+                if self.keys[name].all_if_absent and (value in ([], {}) or not str(value).strip(", ")):
+                    place.at(name).report("it is empty", "give a value, or leave the key out to mean all")
         return layer
 
     def _hint(self, name: str) -> str:
@@ -213,8 +219,8 @@ class Record(Kind):
 def plain(value: Any) -> Any:
     """A resolved value as YAML would hold it. Reading the result gives the same value again."""
     if isinstance(value, Section):
-        pairs = ((f.name, getattr(value, f.name)) for f in dataclasses.fields(value) if f.metadata)
-        return {name: plain(item) for name, item in pairs if item is not None}
+        keys = ((f.name, f.metadata["key"], getattr(value, f.name)) for f in dataclasses.fields(value) if f.metadata)
+        return {name: plain(item) for name, spec, item in keys if item or not (item is None or spec.all_if_absent)}
     if isinstance(value, Mapping):
         return {name: plain(item) for name, item in value.items()}
     if isinstance(value, tuple):

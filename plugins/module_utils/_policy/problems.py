@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -23,7 +24,8 @@ class Problem:
 
     def __str__(self) -> str:
         team = f"team {self.team}: " if self.team else ""
-        return f"{team}{self.path}: {self.what}. Fix: {self.fix}."
+        what = re.sub(r"(?<=://)[^/\s]*@", "(hidden)@", self.what)  # a URL pasted with its password
+        return f"{team}{self.path}: {what}. Fix: {self.fix}."
 
 
 class PolicyError(CageError):

@@ -14,14 +14,15 @@ from .floor import FLOOR, Floor, judge
 from .kinds import BAD, ListOf, Place
 from .problems import Note, PolicyError, Problem, nearest, suggest
 from .team import TEAM, TRACKS, Destination, Team
-from .values import FLEET_NAME, TEAM_NAME, TEXT
+from .values import FLEET_NAME, TEAM_NAME, TEXT, pattern
 from .workstation import USERS
 
 TEAM_PREFIX, OVERRIDES_PREFIX = "cage_team_", "cage_overrides_"
 POLICY_VARIABLES: tuple[str, ...] = ("cage_defaults", "cage_floor", "cage_only", "cage_fleet", "cage_users")
-POLICY_VARIABLES += ("cage_cluster_facts", "cage_gate_identities")
-OTHER_VARIABLES: tuple[str, ...] = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output", "cage_pilot")
+POLICY_VARIABLES += ("cage_cluster_facts", "cage_gate_identities", "cage_pilot")
+OTHER_VARIABLES: tuple[str, ...] = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output")
 OTHER_VARIABLES += ("cage_approved_digest", "cage_webhook")
+_PILOT = pattern("number of hosts", r"[1-9][0-9]*%?", "write a number or a percentage, such as 5 or 10%")
 _ONLY = ListOf(TEAM_NAME, commas=True)
 
 
@@ -57,6 +58,10 @@ def misspelt(name: str) -> Problem | None:
     if not name.startswith("cage_") or is_policy_variable(name) or name in OTHER_VARIABLES:
         return None
     near = nearest(name, POLICY_VARIABLES + OTHER_VARIABLES, cutoff=0.88)
+    near = near or next((f"cage_{word}" for word in ("context", "kubeconfig", "floor") if word in name), None)
+    if name.endswith(("_overrides", "_team")):
+        team, _, word = name.removeprefix("cage_").rpartition("_")
+        near = f"cage_{word}_{team or '<team>'}"
     word, _, team = name.removeprefix("cage_").partition("_")
     prefix = nearest(word, ("team", "overrides"), cutoff=0.75)
     meant = near or (prefix and f"cage_{prefix}_{team or '<team>'}")
@@ -66,26 +71,50 @@ def misspelt(name: str) -> Problem | None:
 def _layered(name: str, variables: Mapping[str, Any], defaults: dict[str, Any], problems: list[Problem]) -> Team:
     own: dict[str, Any] = {}
     for variable in (TEAM_PREFIX + name, OVERRIDES_PREFIX + name):
-        layer = TEAM.read(variables.get(variable), Place(name, variable, problems))
+        raw = variables.get(variable)
+        if variable.startswith(TEAM_PREFIX) and isinstance(raw, Mapping):
+            # In a team's own mapping, a track's key with nothing under it puts the team on that track.
+            raw = {key: {} if key in TRACKS and value is None else value for key, value in raw.items()}
+        layer = TEAM.read(raw, Place(name, variable, problems))
         own = own if layer is BAD else TEAM.merge(own, layer)
     # Defaults for a track don't put a team on it.
     inherited = {section: value for section, value in defaults.items() if section not in TRACKS or section in own}
-    team: Team = TEAM.finish(TEAM.merge(inherited, own), Place(name, TEAM_PREFIX + name, problems))
+    merged = Place(name, TEAM_PREFIX + name, [])
+    team: Team = TEAM.finish(TEAM.merge(inherited, own), merged)
+    problems += (_in_its_layer(problem, variables) for problem in merged.problems)
     return team
 
 
-def _add_team(policy: Policy, name: str, team: Team, floor: Floor, today: datetime.date) -> None:
+def _in_its_layer(problem: Problem, variables: Mapping[str, Any]) -> Problem:
+    """A fault of the merged policy is put where the key was last set."""
+    own, _, keys = problem.path.partition(".")
+    for layer in (OVERRIDES_PREFIX + str(problem.team), own, "cage_defaults") if keys else ():
+        value = variables.get(layer)
+        for step in keys.split("."):
+            value = value.get(step) if isinstance(value, Mapping) else None
+        if value is not None:
+            return dataclasses.replace(problem, path=f"{layer}.{keys}")
+    return problem
+
+
+def _add_team(
+    policy: Policy, name: str, team: Team, floor: Floor, variables: Mapping[str, Any], today: datetime.date
+) -> None:
     expired = [entry for entry in team.egress if entry.has_ended(today)]
     for entry in expired:
         policy.notes.append(Note("warning", f"{entry} ended on {entry.until} and is closed ({entry.origin})", name))
     team = dataclasses.replace(team, egress=tuple(entry for entry in team.egress if entry not in expired))
     if not team.workstation and not team.cluster:
         policy.notes.append(Note("warning", "it has no workstation or cluster key, so nothing is caged", name))
+    # A value that couldn't be read fell back to its default, which the floor shouldn't be blamed on.
+    unread = {p.path.partition(".")[2] for p in policy.problems if p.team in (name, None) and ".cluster." in p.path}
     for finding in judge(name, team, floor, today):
-        if isinstance(finding, Problem):
-            policy.problems.append(finding)
-        else:
+        if isinstance(finding, Note):
             policy.notes.append(finding)
+        elif finding.path.partition(".")[2] not in unread:
+            policy.problems.append(
+                _in_its_layer(finding, variables) if finding.path.startswith(TEAM_PREFIX) else finding
+            )
     policy.teams[name] = team
 
 
@@ -143,10 +172,16 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[str, ...], today: dateti
             name = variable.removeprefix(TEAM_PREFIX)
             TEAM_NAME.read(name, place(variable))
             _add_team(
-                policy, name, _layered(name, variables, {} if defaults is BAD else defaults, problems), floor, today
+                policy,
+                name,
+                _layered(name, variables, {} if defaults is BAD else defaults, problems),
+                floor,
+                variables,
+                today,
             )
     if "workstation" in tracks:
         _add_users(policy, variables.get("cage_users"))
+        _PILOT.read(variables.get("cage_pilot") or 1, place("cage_pilot"))
     if "cluster" in tracks:
         _check_namespaces(policy)
         facts = FACTS.read(variables.get("cage_cluster_facts"), place("cage_cluster_facts"))

@@ -22,9 +22,13 @@ class Destination(Section):
     cidr: Network | None = key(NETWORK, "An address or range outside the cluster. Clusters only.")
     service: str | None = key(SERVICE, "A Service, as `namespace/name`. Clusters only.")
     namespace: str | None = key(NAME, "The pods of a namespace. Clusters only.")
-    selector: dict[str, str] = key(LABELS, "The pods with these labels, in `namespace` or else the team's own.")
+    selector: dict[str, str] = key(
+        LABELS, "The pods with these labels, in `namespace` or else the team's own.", all_if_absent=True
+    )
     ports: tuple[Ports, ...] = key(
-        ListOf(PORTS, commas=True), "All if left out; for a Service, its own ports. The jail can't limit ports."
+        ListOf(PORTS, commas=True),
+        "All if left out; for a Service, its own ports. The jail can't limit ports.",
+        all_if_absent=True,
     )
     protocol: str | None = key(choice("tcp", "udp"), "If left out: TCP when there are `ports`, else any.")
     tracks: tuple[str, ...] = key(ListOf(choice(*TRACKS), commas=True), "Where the entry applies.", list(TRACKS))

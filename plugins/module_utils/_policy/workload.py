@@ -22,6 +22,9 @@ def _schedule(raw: Any) -> str:
     value = prose(raw)
     if not re.fullmatch(r"@(hourly|daily|weekly|monthly|yearly)|([\w*/,?-]+ ){4}[\w*/,?-]+", value):
         raise Invalid(f"'{value}' is not a cron schedule", 'write its five fields in quotes, as in "0 3 * * *"')
+    for field, (low, high) in zip(value.split(), ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))):
+        if any(not low <= int(number) <= high for number in re.findall(r"(?<![/0-9])[0-9]+", field)):
+            raise Invalid(f"'{field}' is out of range in '{value}'", f"use {low} to {high} there")
     return value
 
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import variables
+from .agents import AGENTS
 from .exposure import Exposure, expand, normalise
 from .kinds import Fault, Invalid, ListOf, Record, Scalar, Section, key
 from .kubernetes import IMAGE
 from .network import HOST
 from .values import BOOLEAN, COMMAND_LINE, COMMAND_PREFIX, TEAM_NAME, USER_NAME, choice, text, whole_number
 
-AGENTS = ("claude", "codex", "opencode", "crush", "cursor")
 # Stands for any user's home until a host is reached, where the checks run again on the real paths.
 _HOME = "/home/~"
 _EXPOSURE = Exposure(_HOME)
@@ -157,7 +157,9 @@ class Workstation(Section):
 class User(Section):
     name: str = key(USER_NAME, "The developer's login name.", required=True)
     teams: tuple[str, ...] = key(
-        ListOf(TEAM_NAME, commas=True), "The teams whose policy this user gets. With none, all of the host's."
+        ListOf(TEAM_NAME, commas=True),
+        "The teams whose policy this user gets; all of the host's if left out.",
+        all_if_absent=True,
     )
 
 

@@ -28,7 +28,9 @@ def hook(call: str, selectors: list[Object]) -> Object:
 
 
 def watched_prefixes(cluster: Cluster) -> list[str]:
-    return spellings((*_ALWAYS_WATCHED, *cluster.secret_paths))
+    """A file of a mounted Secret is a link into a hidden folder beside it, so that is watched too."""
+    hidden = (path.rpartition("/")[0] + "/.." for path in cluster.secret_paths if not path.endswith("/"))
+    return spellings((*_ALWAYS_WATCHED, *cluster.secret_paths, *hidden))
 
 
 def render(owner: Owner, cluster: Cluster) -> Object:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 from functools import partial
 
@@ -44,8 +45,10 @@ def run(session: Session) -> dict[str, str]:
     files = list(_system_files(agents, rules, macos=session.host["system"] == "Darwin"))
     for name, user in session.users():
         if any("cursor" in spec["agents"] for spec in teams_of(name, session.teams).values()):
-            path, impose = f"{user['home']}/.cursor/cli-config.json", partial(permissions.cursor, rules=rules)
-            files.append(File(path, format="json", impose=impose, mode=None, user=name, anchor=user["home"]))
+            path, impose = f"{user['cursor']}/cli-config.json", partial(permissions.cursor, rules=rules)
+            files.append(
+                File(path, format="json", impose=impose, mode=None, user=name, anchor=posixpath.dirname(user["cursor"]))
+            )
     session.put(files)
     session.release_the_rest()
     for agent in sorted(agents & ADVICE.keys()) if session.request["selected"] else ():

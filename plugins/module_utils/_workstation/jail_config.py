@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .._host.agents import AGENTS
 from .._host.ai_jail import CLOSED, JAIL_ENV
 from .._host.projects import Grants
 from .._policy import variables
+from .._policy.agents import AGENTS
+from .._policy.exposure import Exposure, expand
 from .._policy.problems import CageError
 from .claims import Data
 
@@ -46,20 +47,26 @@ def _union(*lists: Iterable[Any]) -> list[Any]:
     return list(dict.fromkeys(item for items in lists for item in items))
 
 
-def _closed(table: Data) -> Data:
+def _closed(table: Data, folder: str) -> Data:
     """A table of the user's own, with whatever it opens closed."""
     closed = {name: value for name, value in table.items() if name not in _GRANT_KEYS}
     closed.update({name: value for name, value in _SWITCHES.items() if name in table})
     closed.update({name: [] for name in (*_GRANT_LISTS, "trust_project_config") if name in table})
     if "env_pass" in table:
         closed["env_pass"] = [e for e in _list(table, "env_pass") if not variables.can_push(e.partition("=")[0])]
+    if "ro_maps" in table:
+        sources = (
+            (entry, expand(entry.partition(":")[0], folder, f"{folder}/src/project"))
+            for entry in _list(table, "ro_maps")
+        )
+        closed["ro_maps"] = [entry for entry, source in sources if not Exposure(folder).of(source, writable=False)]
     return closed
 
 
-def home(theirs: Data, trusted: Sequence[str], agents: Iterable[str], programs: Iterable[str]) -> Data:
-    """`programs` are the projects' commands: their `[commands.X]` tables are closed, as the agents' are."""
+def home(theirs: Data, trusted: Sequence[str], agents: Iterable[str], folder: str) -> Data:
+    """`folder` is the home. Every `[commands.X]` table is closed too: it applies in each project, lockdown or not."""
     ours = {
-        **_closed(theirs),
+        **_closed(theirs, folder),
         **_SWITCHES,
         **{name: [] for name in _GRANT_LISTS},
         "trust_project_config": list(trusted),
@@ -67,8 +74,7 @@ def home(theirs: Data, trusted: Sequence[str], agents: Iterable[str], programs: 
     tables = theirs.get("commands", {})
     if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise CageError("commands is not a table of tables")
-    caged = {"bash", "sh", *programs, *(agent.program for agent in AGENTS.values())}
-    tables = {name: _closed(table) if name in caged else table for name, table in tables.items()}
+    tables = {name: _closed(table, folder) for name, table in tables.items()}
     for agent in (AGENTS[name] for name in agents):
         if not agent.known_to_ai_jail:
             tables[agent.program] = {**tables.get(agent.program, {}), "rw_maps": list(agent.state)}

@@ -29,7 +29,10 @@ def _project_files(name: str, user: Found, project: Found, spec: Spec) -> Iterat
     folder = project["folder"]
     impose = partial(jail_config.project, grants=_direct(spec, project), command=project["command"])
     yield File(f"{folder}/{POLICY_FILE}", format="toml", impose=impose, mode=0o600, user=name, anchor=folder)
-    ignored = [f"/{POLICY_FILE}"]  # it looks empty in the jail, where `git add -A` would commit it so
+    # These look empty in the jail, where `git add -A` would commit them so.
+    ignored = [
+        f"/{name}" for name in (POLICY_FILE, *project["grants"]["mask"]) if not name.startswith(("/", "~", "../"))
+    ]
     if spec["devcontainer"]:
         ignored.append(f"/{devcontainer.PATH}")
         text = devcontainer.render(spec["devcontainer"], folder, user["owner"], project["grants"], project["masked"])
@@ -42,7 +45,11 @@ def _project_files(name: str, user: Found, project: Found, spec: Spec) -> Iterat
 
 def _warnings(session: Session, project: Found) -> None:
     folder, team, grants = project["folder"], project["team"], project["grants"]
-    if project["tracked"]:
+    masked = [name for name in project["tracked"] if name != POLICY_FILE]
+    if masked:
+        message = f"git tracks {', '.join(masked)}, which looks empty in the jail, where the agent could commit it so"
+        session.note("warning", f"{folder}: {message}. Fix: untrack it, or don't mask it", team)
+    if POLICY_FILE in project["tracked"]:
         message = "git tracks .ai-jail, so a checkout can replace the policy, and ai-jail 3 would delete it"
         session.note("warning", f"{folder}: {message}. Fix: git rm --cached .ai-jail", team)
     if project["git_secret"]:
@@ -63,8 +70,7 @@ def _home_file(session: Session, name: str, user: Found, projects: list[Found], 
         and jail_config.is_granted(_direct(session.teams[project["team"]], project))
     ]
     agents = [agent for spec in teams_of(name, session.teams).values() for agent in spec["agents"]]
-    programs = [project["command"][0] for project in projects if project["command"]]
-    impose = partial(jail_config.home, trusted=trusted, agents=agents, programs=programs)
+    impose = partial(jail_config.home, trusted=trusted, agents=agents, folder=user["home"])
     path = user["policy_file"]
     return File(path, format="toml", impose=impose, mode=0o600, user=name, anchor=posixpath.dirname(path))
 

@@ -8,10 +8,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._host import accounts, agents, ai_jail, files, git, launcher, projects, teams
-from .._host.agents import AGENTS
+from .._host import accounts, ai_jail, files, git, launcher, projects, teams
 from .._host.launcher import BIN, HOME, POLICIES, UNTRUSTED
-from .._policy import exposure, problems
+from .._policy import agents, exposure, problems
+from .._policy.agents import AGENTS
 from .permissions import MANAGED
 from .plan import File
 from .session import Session
@@ -73,10 +73,17 @@ def _check_shells(session: Session, wanted: dict[str, list[str]]) -> None:
         if user["typed"] is None:
             session.note("warning", f"{name}: whether the launchers are used is unknown: the login shell didn't say")
             continue
-        missed = [program for program in wanted[name] if user["typed"][program] not in (program, f"{BIN}/{program}")]
+        missed = [program for program in wanted[name] if user["typed"][program] not in ("launcher", f"{BIN}/{program}")]
         if missed:
-            fix = f"remove the alias, or put {BIN} first on the PATH"
+            fix = f"remove the alias or function, or put {BIN} first on the PATH"
             session.note("warning", f"{name}: typing {', '.join(missed)} doesn't start the jail. Fix: {fix}")
+        paths = [user["typed"][f"{program}:path"] for program in wanted[name] if program not in missed]
+        unjailed = [path for path in paths if path and not path.startswith(BIN)]
+        if unjailed:
+            fix = f"put {BIN} first on the PATH"
+            session.note(
+                "warning", f"{name}: a script or an editor would start {', '.join(unjailed)} unjailed. Fix: {fix}"
+            )
 
 
 def run(session: Session, default_binary: str) -> None:

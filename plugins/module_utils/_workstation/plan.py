@@ -100,7 +100,7 @@ def _merged(file: File, found: Mapping[str, Any]) -> tuple[bytes, Claim, dict[st
     return content, claim, _shared_diff(file.path, current, ours, claim + earlier), newly
 
 
-def put(file: File, found: Mapping[str, Any]) -> Edit | None:
+def put(file: File, found: Mapping[str, Any], moved_from: str | None = None) -> Edit | None:
     if file.only_if_present and found["digest"] is None:
         return None
     claim: Claim | None = None
@@ -115,7 +115,7 @@ def put(file: File, found: Mapping[str, Any]) -> Edit | None:
     mode = file.mode or found["mode"] or 0o644
     record = found["record"] or {}
     differs = digest(content) != found["digest"] or mode != found["mode"] or file.owner not in (None, found["owner"])
-    if not differs and (not record or claim == record.get("claim")) and (record or claim == []):
+    if not differs and not moved_from and (not record or claim == record.get("claim")) and (record or claim == []):
         return None
     operation = {
         **file.target,
@@ -123,6 +123,7 @@ def put(file: File, found: Mapping[str, Any]) -> Edit | None:
         "expected": found["digest"],
         "content": base64.b64encode(content).decode(),
         "mode": mode,
+        "moved_from": moved_from,
         "notes": json.loads(json.dumps({"format": file.format, "claim": claim, "owner": file.owner}, default=str)),
     }
     return Edit(operation, diff if differs else None, displaced)

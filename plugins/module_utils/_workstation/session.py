@@ -84,6 +84,16 @@ class Session:
                     self.note("warning", f"{path}: the policy overrides {keys}; the earlier file is kept as a backup")
         return set(failed)
 
+    def _adopt(self, file: File) -> str | None:
+        """A file that we wrote keeps its record when its project is renamed, or a dotfile manager moves it."""
+        here = self._found[file.path]
+        for path, found in self._found.items() if here["digest"] and not here["record"] else ():
+            record = found["record"]
+            if record and not found.get("digest") and (record["digest"], record["user"]) == (here["digest"], file.user):
+                here["record"], found["record"] = record, None
+                return path
+        return None
+
     def put(self, files: Sequence[File]) -> set[str]:
         """Returns the paths that are not as wanted."""
         self._kept.update(file.path for file in files)
@@ -95,7 +105,8 @@ class Session:
             try:
                 if "error" in self._found[file.path]:
                     raise CageError(self._found[file.path]["error"])
-                edits.append(plan.put(file, self._found[file.path]))
+                moved_from = self._adopt(file)
+                edits.append(plan.put(file, self._found[file.path], moved_from))
             except CageError as error:
                 self._fail(file.path, error)
                 failed.add(file.path)

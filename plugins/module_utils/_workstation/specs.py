@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._host.agents import AGENTS
 from .._host.teams import Entry, Request, Spec
+from .._policy.agents import AGENTS
 from .._policy.problems import Note
 from .._policy.resolve import Policy
 from .._policy.team import Team

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ..._manifests import admission, namespace, objects
 from ..._manifests.objects import FLEET, TEAM, Object, identity, labels_of, name_of
-from ..._policy.problems import CageError
 from ..compare import view
 from ..rollout import Rollout, Tenant
 
@@ -19,10 +18,18 @@ def _tightens(rollout: Rollout, tenant: Tenant, wanted: list[Object]) -> bool:
 def _converge(rollout: Rollout, tenant: Tenant) -> None:
     rollout.require_consent(tenant)
     runtime = rollout.runtimes[tenant.name]
-    if runtime.refusal and tenant.namespace in rollout.survey.namespaces:
+    existing, runtime_class = rollout.survey.namespaces.get(tenant.namespace), runtime.name
+    if runtime.refusal and existing:
         # Demanding a class that can't run would stop the team's pods. A new namespace has none, and starts closed.
-        raise CageError(runtime.refusal)
-    wanted = namespace.render(tenant.owner, tenant.cluster, rollout.platform_facts, runtime.name)
+        rollout.note("error", runtime.refusal, tenant.name)
+        demands = map(admission.demanded_class, rollout.objects_of(tenant.name, [objects.ADMISSION_POLICY]))
+        runtime_class = next(filter(None, demands), None)
+    former = labels_of(existing or {}).get(TEAM, tenant.name)
+    if former != tenant.name:
+        rollout.note(
+            "warning", f"it takes over the namespace {tenant.namespace}, and all that {former} had there", tenant.name
+        )
+    wanted = namespace.render(tenant.owner, tenant.cluster, rollout.platform_facts, runtime_class)
     if tenant.cluster.adopt:
         rollout.note("warning", "admission only warns, and there is no quota, while cluster.adopt is true", tenant.name)
     refused = (tenant.cluster.adopt or _tightens(rollout, tenant, wanted)) and rollout.refused_pods(tenant)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ipaddress import ip_address
+
 from ..._manifests import network, objects, widening
 from ..._manifests.objects import FLEET, Object, identity, labels_of, name_of, namespace_of
 from ..._policy.facts import Facts
@@ -34,7 +36,13 @@ def _warnings(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Ob
         directions = " and ".join(widening.opens(policy, tenant.namespace, labels))
         if directions:
             warnings.append(f"{identity(policy)} widens its {directions}. Fix: narrow or delete that policy")
+    services = [] if rollout.facts.service_ranges else rollout.survey.all(objects.SERVICE)
+    addresses = [
+        ip_address(ip) for service in services for ip in service["spec"].get("clusterIPs") or () if ip != "None"
+    ]
     for entry in tenant.destinations:
+        if entry.cidr and any(address in entry.cidr for address in addresses):
+            warnings.append(f"{entry.cidr} names Services, which no rule matches by address. Fix: name them by service")
         namespace = entry.namespace or (entry.service or "").partition("/")[0]
         for name, team in rollout.policy.teams.items() if namespace else ():
             if name != tenant.name and team.cluster and team.cluster.namespace == namespace:

@@ -12,6 +12,7 @@ from ..._policy.problems import CageError
 from ..api import Api, ApiError, in_parallel
 from ..compare import CREATED, released
 from ..rollout import Rollout
+from ..writer import path_of
 from .rollback import hold
 from .runtime_class import delete_unused
 from .tracing_policy import converge_guard
@@ -101,7 +102,8 @@ def _remove(rollout: Rollout, team: str) -> None:
         reason = _reason_to_keep(rollout, namespace)
         if reason:
             rollout.note("info", f"the namespace {name_of(namespace)} is kept, without its guards: {reason}", team)
-            rollout.writer.replace(released(namespace), namespace)
+            current = rollout.survey.api.find(path_of(namespace)) or namespace  # the wait may have been long
+            rollout.writer.replace(released(current), current)
         else:
             rollout.writer.delete(namespace)
 

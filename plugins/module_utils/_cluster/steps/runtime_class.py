@@ -3,31 +3,40 @@
 from __future__ import annotations
 
 from ..._manifests import objects
-from ..._manifests.objects import Object, dig, name_of
+from ..._manifests.admission import demanded_class
+from ..._manifests.objects import Object, dig, labels_of, name_of
+from ..._policy.cluster import family_of
 from ..rollout import Rollout
 
 
-def delete_unused(rollout: Rollout, keep: set[str], gone: frozenset[str] = frozenset()) -> None:
-    """A class of ours stays while a pod uses it, or a team's admission demands it. `gone` are teams being removed."""
+def delete_unused(rollout: Rollout, keep: set[str], removed: frozenset[str] = frozenset()) -> None:
+    """A class of ours stays while a team asks for it, a pod uses it or admission demands it."""
     candidates = [item for item in rollout.objects_of(None, [objects.RUNTIME_CLASS]) if name_of(item) not in keep]
     if not candidates:
         return
-    api, current = (
-        rollout.survey.api,
-        {tenant.name for tenant in rollout.tenants if not rollout.runtimes[tenant.name].refusal},
+    policy = rollout.policy
+    left_out = {
+        team.cluster.isolation for name, team in policy.teams.items() if team.cluster and not policy.selects(name)
+    }
+    # In check mode the step before this one has not rewritten admission.
+    rewritten = removed | {tenant.name for tenant in rollout.tenants if rollout.check_mode}
+
+    def counts(item: Object) -> bool:
+        return labels_of(item).get(objects.FLEET) != policy.fleet or labels_of(item).get(objects.TEAM) not in rewritten
+
+    demands = filter(
+        counts,
+        rollout.survey.api.list(objects.ADMISSION_POLICY, labels=objects.FLEET)
+        if rollout.survey.serves(objects.ADMISSION_POLICY)
+        else (),
     )
-    rules = [
-        rule["expression"]
-        for policy in rollout.survey.all(objects.ADMISSION_POLICY, objects.FLEET)
-        if objects.labels_of(policy).get(objects.TEAM) not in current | gone
-        or objects.labels_of(policy)[objects.FLEET] != rollout.policy.fleet
-        for rule in policy["spec"].get("validations") or ()
-        if "runtimeClassName" in rule["expression"]
-    ]
-    pods = [pod for pod in api.list(objects.POD) if objects.labels_of(pod).get(objects.TEAM) not in gone]
-    used = {dig(pod, "spec", "runtimeClassName") for pod in pods if objects.is_running(pod)}
+    pods = (pod for pod in rollout.survey.api.list(objects.POD) if labels_of(pod).get(objects.TEAM) not in removed)
+    used = {
+        *map(demanded_class, demands),
+        *(dig(pod, "spec", "runtimeClassName") for pod in pods if objects.is_running(pod)),
+    }
     for item in candidates:
-        if name_of(item) not in used and not any(f'"{name_of(item)}"' in rule for rule in rules):
+        if name_of(item) not in used and family_of(item["handler"]) not in left_out:
             rollout.writer.delete(item)
 
 

@@ -6,6 +6,7 @@ from ..._manifests import objects, workload
 from ..._manifests.objects import DIGEST, Object, annotations_of, dig, identity, name_of, namespace_of
 from ..._policy.problems import CageError
 from ..rollout import Rollout, Tenant
+from ..writer import was_written_by_us
 
 
 def _has_ended(job: Object) -> bool:
@@ -26,26 +27,57 @@ def _require_guards(rollout: Rollout, tenant: Tenant) -> None:
         raise CageError("no workload was started: the network is still open. Fix: run the role network_policy first")
 
 
+def _job(rollout: Rollout, tenant: Tenant, wanted: Object, current: Object) -> None:
+    """A Job's pod can't be edited, and one that is running is never recreated."""
+    if annotations_of(current).get(DIGEST) == annotations_of(wanted)[DIGEST]:
+        limits = {
+            "parallelism": 1,
+            **{name: wanted["spec"].get(name) for name in ("backoffLimit", "activeDeadlineSeconds")},
+        }
+        spec = {name: value for name, value in {**current["spec"], **limits}.items() if value is not None}
+        if not _has_ended(current) and spec != current["spec"]:
+            rollout.writer.ensure({**wanted, "spec": spec}, current)
+    elif _has_ended(current):
+        rollout.writer.recreate(wanted, current)
+    else:
+        _wait_for(rollout, tenant, current)
+
+
+def _wait_for(rollout: Rollout, tenant: Tenant, job: Object) -> None:
+    fix = f"to replace it now, kubectl delete job -n {namespace_of(job)} {name_of(job)}"
+    message = f"the Job {name_of(job)} is still running as it was; the first run after it ends replaces it. Fix: {fix}"
+    rollout.note("warning", message, tenant.name)
+
+
 def _converge(rollout: Rollout, tenant: Tenant) -> None:
     if tenant.cluster.workloads:
         _require_guards(rollout, tenant)
-    live = {identity(item): item for item in rollout.objects_of(tenant.name, objects.WORKLOADS)}
+    # A CronJob's Jobs carry its pods' labels, and are the CronJob's to delete.
+    listed = [
+        item
+        for item in rollout.objects_of(tenant.name, objects.WORKLOADS)
+        if not item["metadata"].get("ownerReferences")
+    ]
+    live = {(item["kind"], name_of(item), namespace_of(item)): item for item in listed}
     runtime_class = rollout.runtimes[tenant.name].name
     for item in workload.render(tenant.owner, tenant.cluster, rollout.platform_facts, runtime_class):
-        current = live.pop(identity(item), None)
-        if current is None or item["kind"] != "Job":
-            rollout.writer.ensure(item, current)
-        elif annotations_of(current).get(DIGEST) == annotations_of(item)[DIGEST]:
-            continue
-        elif _has_ended(current):
-            rollout.writer.recreate(item, current)
+        current = live.pop((item["kind"], name_of(item), tenant.namespace), None)
+        moving = [key for key, old in live.items() if key[:2] == ("Job", name_of(item)) and not _has_ended(old)]
+        if item["kind"] == "Job" and moving:
+            _wait_for(rollout, tenant, live.pop(moving[0]))
+        elif item["kind"] == "Job" and current:
+            _job(rollout, tenant, item, current)
         else:
-            message = f"the Job {name_of(item)} is still running as it was; the first run after it ends replaces it"
-            rollout.note("warning", message, tenant.name)
+            rollout.writer.ensure(item, current)
     for item in live.values():
-        # A CronJob's Jobs carry its pods' labels, and are the CronJob's to delete.
-        if not item["metadata"].get("ownerReferences"):
+        if was_written_by_us(item):
             rollout.writer.delete(item)
+        else:
+            rollout.note(
+                "warning",
+                f"{identity(item)} has our labels but isn't ours, and is left. Fix: take them off",
+                tenant.name,
+            )
 
 
 def run(rollout: Rollout) -> None:
