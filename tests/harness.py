@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import time
 from dataclasses import dataclass
 
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import connection
@@ -97,9 +98,9 @@ def identity(cluster, name, *roles):
     return cluster.write_kubeconfig(cluster.folder / f"{name}.kubeconfig", cluster.url, token)
 
 
-def rollout_of(kubeconfig, variables=None, *, check_mode=False, **teams):
+def rollout_of(kubeconfig, variables=None, *, check_mode=False, clock=time.time, **teams):
     api = Api(connection.resolve({}, {"kubeconfig": str(kubeconfig)}))
-    return Rollout(api, valid(variables, **teams), check_mode=check_mode)
+    return Rollout(api, valid(variables, **teams), check_mode=check_mode, clock=clock)
 
 
 @dataclass

@@ -16,6 +16,9 @@ def run(scenario: str) -> str:
     if os.geteuid() and "workstations:" in (ROOT / "molecule" / scenario / "inventory.yml").read_text():
         print(f"molecule {scenario}: skipped, as disposable workstations need root", flush=True)
         return "skipped"
+    if scenario == "real_tetragon" and not os.environ.get("AGENTCAGE_REAL_KUBECONFIG"):
+        print(f"molecule {scenario}: skipped, as AGENTCAGE_REAL_KUBECONFIG names no cluster", flush=True)
+        return "skipped"
     started = time.monotonic()
     done = subprocess.run(
         [Path(sys.executable).with_name("molecule"), "test", "--scenario-name", scenario],

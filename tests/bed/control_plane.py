@@ -166,7 +166,7 @@ class ControlPlane:
         for item in self.get(kinds, "--all-namespaces", "--show-managed-fields")["items"]:
             meta = item["metadata"]
             writes = [entry["time"] for entry in meta.get("managedFields", ()) if entry["manager"] == "agentcage"]
-            if writes:
+            if writes or (meta.get("namespace") == "agentcage" and "json" in item.get("data", {})):
                 name = f"{item['kind']} {meta.get('namespace', '')}/{meta['name']}"
-                found[name] = [meta["uid"], writes, meta.get("labels"), item.get("spec")]
+                found[name] = [meta["uid"], writes, meta.get("labels"), item.get("spec"), item.get("data")]
         return found

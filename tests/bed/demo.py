@@ -1,14 +1,15 @@
-"""`make demo`: roll out inventories/demo to real parts, try a jail, and clean up."""
+"""`make demo`: roll out inventories/demo to real parts, walk a team through the gate, try a jail, and clean up."""
 
 from __future__ import annotations
 
 import argparse
+import re
 import shlex
 import signal
 import subprocess
 import sys
 
-from . import cache
+from . import cache, recording
 from .bed import Bed
 from .workstation import Workstation
 
@@ -26,7 +27,7 @@ def start_workstations(bed: Bed) -> list[Workstation]:
 
 
 def try_the_jail(host: Workstation) -> bool:
-    print(f"As dev1 in ~/src/app on {host.name}, through the real ai-jail:")
+    print(f"\nAs dev1 in ~/src/app on {host.name}, through the real ai-jail:")
     held = True
     for command, expected in TRIALS:
         jailed = host.attempt(f"cd ~/src/app && ai-jail -- sh -c {shlex.quote(command)}", "dev1").returncode == 0
@@ -36,18 +37,47 @@ def try_the_jail(host: Workstation) -> bool:
     return held
 
 
+def play(bed: Bed, playbook: str, *arguments: str, brief: bool = False) -> None:
+    """`brief` leaves out Ansible's own lines."""
+    command = ["ansible-playbook", playbook, "-i", "inventories/demo", *arguments]
+    print("\n$", *command, flush=True)
+    output = subprocess.PIPE if brief else None
+    done = subprocess.run(
+        command, cwd=cache.REPO, env=bed.environment(), stdin=subprocess.DEVNULL, stdout=output, text=True, check=False
+    )
+    if brief:
+        print(
+            done.stdout
+            if done.returncode
+            else re.sub(r"(?m)^(PLAY|TASK|ok:|changed:|local +:).*\n|^\n", "", done.stdout),
+            end="",
+        )
+    if done.returncode:
+        sys.exit(f"{playbook} failed.")
+
+
+def walk_the_gate(bed: Bed) -> None:
+    print(
+        "\nNow team payments goes through the gate. There is no sensor here, so its evidence is a recording of a real\n"
+        "Tetragon, ten seconds long. The inventory therefore waives three checks: sensor, window and quiet."
+    )
+    only = ("-e", "cage_only=payments")
+    for stage, playbooks in (("observe", ("collect", "review", "promote")), ("monitor", ("promote", "rollback"))):
+        (bed.folder / f"events-{stage}.jsonl").write_text(recording.replay("observe", "payments-agents"))
+        for name in playbooks:
+            play(bed, f"playbooks/{name}.yml", *only, brief=True)
+
+
 def demo(bed: Bed) -> int:
     print("Starting etcd, kube-apiserver and the workstations.", flush=True)
     cluster, hosts = bed.cluster("local"), start_workstations(bed)
-    command = ["ansible-playbook", "site.yml", "-i", "inventories/demo", *([] if hosts else ["--limit", "clusters"])]
-    print("$", *command, flush=True)
-    if subprocess.run(command, cwd=cache.REPO, env=bed.environment(), stdin=subprocess.DEVNULL, check=False).returncode:
-        return 1
+    play(bed, "site.yml", *([] if hosts else ["--limit", "clusters"]))
     kinds = "networkpolicies,tracingpoliciesnamespaced,deployments,runtimeclasses"
     print(cluster.kubectl("get", kinds, "--all-namespaces"))
-    print("This control plane has no nodes, CNI or Tetragon: it stores the objects, and runs none of them.\n")
+    print("This control plane has no nodes, CNI or Tetragon: it stores the objects, and runs none of them.")
+    walk_the_gate(bed)
     if not hosts:
-        print("The workstation track was left out. Run `sudo make demo` on Debian or Ubuntu to see it too.")
+        print("\nThe workstation track was left out. Run `sudo make demo` on Debian or Ubuntu to see it too.")
     return 0 if not hosts or try_the_jail(hosts[0]) else 1
 
 

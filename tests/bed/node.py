@@ -1,4 +1,4 @@
-"""A one-node cluster that really runs pods, under runc and gVisor. It doesn't enforce NetworkPolicy. Needs root."""
+"""A cluster whose nodes really run pods, under runc and gVisor. It doesn't enforce NetworkPolicy. Needs root."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from .processes import spawn, wait_for
 IMAGE = "test.example/box:1"
 
 
-def start(folder: Path, crds: Path | None) -> ControlPlane:
-    """The control plane runs in the node's network namespace, and a relay brings its port to our loopback."""
-    node = Machine(folder.with_name(f"{folder.name}-node"))
+def start(folder: Path, crds: Path | None, count: int = 1) -> ControlPlane:
+    """The control plane runs in the nodes' network namespace, and a relay brings its port to our loopback."""
+    node = Machine(folder.with_name(f"{folder.name}-nodes"))
     node.boot("node", {}, {programs.servers().parent: "/opt/kubernetes"})
     inside = ["nsenter", "--net", f"--target={node.pid}"]
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -29,11 +29,18 @@ def start(folder: Path, crds: Path | None) -> ControlPlane:
     kubeconfig = json.loads(cluster.kubeconfig.read_text())
     kubeconfig["clusters"][0]["cluster"]["certificate-authority"] = "/etc/ca.crt"
     node.write("/etc/ca.crt", (folder / "ca.crt").read_text())
-    node.run("cat >/etc/kubeconfig.new && mv /etc/kubeconfig.new /etc/kubeconfig", send=json.dumps(kubeconfig))
+    node.write("/etc/kubeconfig", json.dumps(kubeconfig))
+    for number in range(1, count + 1):
+        node.run(f"setsid unshare --mount start-node {number} </dev/null >/srv/node{number}.log 2>&1 &")
 
     def ready() -> bool:
-        found = cluster.get("node", node.name)
-        return bool(found) and not found["spec"].get("taints")
+        return (
+            sum(
+                not item["spec"].get("taints")
+                for item in json.loads(cluster.kubectl("get", "nodes", "-o", "json"))["items"]
+            )
+            == count
+        )
 
-    wait_for("the node", ready, log=node.folder / "init.log")
+    wait_for("the nodes", ready, log=node.folder / "upper/srv/node1.log")
     return cluster

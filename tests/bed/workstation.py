@@ -13,9 +13,9 @@ def write_ssh_config(bed: Path) -> None:
     """One key and one ssh_config for all of a bed's hosts, which are reached by name and have no address."""
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "bed", "-f", bed / "id"], check=True)
     (bed / "ssh_config").write_text(
-        f"User ops\nIdentityFile {bed}/id\nIdentitiesOnly yes\nIdentityAgent none\nLogLevel ERROR\n"
+        f'User ops\nIdentityFile "{bed}/id"\nIdentitiesOnly yes\nIdentityAgent none\nLogLevel ERROR\n'
         "StrictHostKeyChecking no\nUserKnownHostsFile /dev/null\n"
-        f"ProxyCommand sh -c 'exec nsenter --all --target=$(cat {bed}/%h/pid) busybox nc 127.0.0.1 22'\n"
+        f"ProxyCommand sh -c 'exec nsenter --all --target=$(cat \"{bed}/%h/pid\") busybox nc 127.0.0.1 22'\n"
     )
 
 

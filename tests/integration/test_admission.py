@@ -40,6 +40,8 @@ FAULTS = [
     ("spec.securityContext.runAsUser", 0, "runAsUser=0"),
     ("spec.securityContext.seccompProfile", None, "seccompProfile"),
     ("spec.securityContext.sysctls", [{"name": "kernel.msgmax", "value": "1"}], "sysctls"),
+    ("spec.containers.0.livenessProbe", {"tcpSocket": {"host": "127.0.0.1", "port": 80}}, "probe or lifecycle host"),
+    ("spec.containers.0.resources", {"requests": {"memory": "8Gi"}}, "memory limit of 4Gi"),
     (f"{CONTEXT}.allowPrivilegeEscalation", True, "allowPrivilegeEscalation"),
     (f"{CONTEXT}.capabilities.add", ["SYS_ADMIN"], "SYS_ADMIN"),
 ]
@@ -76,7 +78,7 @@ def test_a_bad_pod_is_refused_with_what_to_change_and_our_own_judge_agrees(refus
 
 @pytest.mark.parametrize(("path", "value", "said"), FAULTS)
 def test_the_filter_mends_a_bad_pod_or_refuses_it(refusal, path, value, said):
-    if said in ("mount no token", "hostPath", "host namespaces", "sysctls"):
+    if said in ("mount no token", "hostPath", "host namespaces", "sysctls", "probe or lifecycle host"):
         with pytest.raises(CageError, match="can't be hardened"):
             harden_any(changed(path, value), SECTION, make_facts({}), "gvisor")
     else:
@@ -147,3 +149,14 @@ def test_a_namespace_in_use_is_adopted_before_it_is_closed(cluster, kubeconfig, 
         lambda: "label" in refusal(changed("spec.runtimeClassName", None) | {"metadata": {"name": "x"}}, name),
     )
     cluster.kubectl("patch", "pod", "old", "-n", name, "-p", '{"metadata": {"finalizers": null}}')
+
+
+def test_the_filter_hides_no_data_and_keeps_a_class_of_the_right_kind():
+    container = {
+        "name": "a",
+        "env": [{"name": "HOME", "value": "/work/home"}],
+        "volumeMounts": [{"name": "d", "mountPath": "/work"}],
+    }
+    spec = harden_any({"containers": [container], "runtimeClassName": "runsc-kvm"}, SECTION, make_facts({}), "gvisor")
+    assert [mount["mountPath"] for mount in spec["containers"][0]["volumeMounts"]] == ["/work", "/tmp"]
+    assert spec["runtimeClassName"] == "runsc-kvm"

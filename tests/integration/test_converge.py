@@ -104,8 +104,20 @@ def test_what_the_policy_drops_is_removed(cluster, apply, name):
     assert cluster.kubectl("get", "jobs", "-n", name, "-o", "name") == "job.batch/by-hand\n"
 
 
-def test_a_running_job_is_never_recreated(cluster, apply, name):
+def test_a_copy_of_our_workload_is_left(cluster, apply, name):
+    apply(workloads=WORKLOADS[:1]).succeeded()
+    ours = cluster.get("deployment", "-n", name, "service")
+    cluster.apply({**ours, "metadata": {"name": "copy", "namespace": name, "labels": ours["metadata"]["labels"]}})
+    result = apply(workloads=WORKLOADS[:1])
+    assert (result.written, "copy has our labels but isn't ours" in result.said("warning")) == ([], True)
+
+
+def test_a_running_job_is_repaired_in_place_and_never_recreated(cluster, apply, name):
     apply(workloads=[WORKLOADS[1]]).succeeded()
+    cluster.kubectl("patch", "job", "-n", name, "once", "-p", '{"spec": {"backoffLimit": 9}}')
+    assert apply(workloads=[WORKLOADS[1]]).succeeded().written == [f"updated Job {name}/once"]
+    assert not any("Job" in line for line in apply(workloads=[WORKLOADS[1]], token=True).written)
+    apply(workloads=[WORKLOADS[1]])
     result = apply(workloads=[{**WORKLOADS[1], "image": "b"}])
     assert (result.written, "still running" in result.said("warning")) == ([], True)
 
@@ -152,14 +164,15 @@ def test_no_agent_starts_before_its_network_is_closed(cluster, apply, name):
 
 
 def test_a_vanished_team_keeps_its_guards_and_a_renamed_one_takes_them_over(kubeconfig, apply, name):
-    apply(workloads=WORKLOADS[:1]).succeeded()
+    apply(workloads=WORKLOADS).succeeded()
     vanished = roll_out(kubeconfig, {"cage_fleet": name})
     assert (vanished.written, "a: it is no longer in this cluster's inventory" in vanished.said("warning")) == (
         [],
         True,
     )
     renamed = roll_out(kubeconfig, {"cage_fleet": name}, b={"cluster": {"namespace": name, "workloads": WORKLOADS[:1]}})
-    assert {change.action for change in renamed.succeeded().changes} == {"updated"}
+    deleted = [line.split()[1] for line in renamed.succeeded().written if not line.startswith("updated")]
+    assert (deleted, "takes over the namespace" in renamed.said("warning")) == (["Job", "CronJob"], True)
     assert remove(kubeconfig, name).written == []
 
 

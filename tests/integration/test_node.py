@@ -23,7 +23,7 @@ echo capabilities=$(grep CapBnd /proc/self/status | cut -f2)
 
 @pytest.fixture(scope="module")
 def cluster(bed):
-    return bed.cluster_with_node("real", BEST_CRDS)
+    return bed.cluster_with_nodes("real", BEST_CRDS)
 
 
 @pytest.mark.parametrize("isolation", ["shared", "gvisor"])

@@ -86,6 +86,7 @@ def test_rke2_with_cilium(cluster, kubeconfig):
         "socketLB.hostNamespaceOnly=true",
         "upgrade to 1.5",
         "rthooks.enabled=true",
+        "enablePolicyFilter=true",
         "exportFileMaxSizeMB",
         "old: older than 5.10",
         "install kata-deploy",

@@ -241,3 +241,30 @@ def test_without_direct_launch_no_project_file_is_trusted_and_an_alias_is_report
     assert "off: launchers are off" in result.summary
     assert hosts_allowed(host, "src/app") == set()
     assert tomllib.loads(host.run("cat .ai-jail", "dev1"))["trust_project_config"] == []
+
+
+def test_a_renamed_project_and_a_linked_home_file_keep_their_records(bed, host):
+    common = {
+        "cage_users": "dev1",
+        "cage_team_a": {"workstation": {"projects": [{"path": "~/src/*", "mask": ["README", "*.pem"]}]}},
+    }
+    host.run("""touch src/app/a.pem && echo 'lockdown = true' >src/web/.ai-jail""", "dev1")
+    host.run(
+        "echo 'claude() { command claude; }' >>.bashrc",
+        "dev1",
+    )
+    first = run(bed, host, **common).succeeded()
+    assert "git tracks README, which looks empty in the jail" in first.summary
+    assert "typing claude doesn't start the jail" in first.summary
+    assert host.run("cd src/app && git status --porcelain", "dev1") == "?? .env\n"
+
+    host.run(
+        """sed -i 's/, "\\*.pem"//' src/app/.ai-jail && echo 'env_pass = ["GITEA_TOKEN"]' >src/etl/.ai-jail""", "dev1"
+    )
+    audit = run(bed, host, "--tags=jail_audit", **common).summary
+    assert ("a.pem is not masked" in audit, "GITEA_TOKEN is passed" in audit) == (True, True)
+
+    host.run("mv src/app src/moved && mkdir dot && mv .ai-jail dot/jail && ln -s dot/jail .ai-jail", "dev1")
+    assert "moved/.ai-jail: the policy overrides" not in run(bed, host, **common).succeeded().summary
+    run(bed, host, "-e", "cage_only=a", playbook="remove", **common).succeeded()
+    assert host.attempt("grep -rl -e trust_project -e agentcage dot src/moved/.git/info", "dev1").stdout == ""

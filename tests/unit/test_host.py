@@ -48,6 +48,7 @@ def test_patterns_skip_links_and_yield_to_a_plain_path(home):
         ({"a": [{"path": "~/src/app", "ro_maps": "~/keys"}]}, ("keys", ".ssh"), "credentials in ~/.ssh"),
         ({"a": [{"path": "~/src/app", "ro_maps": "~/data/up/.."}]}, ("data/up", "src"), "the whole home"),
         ({"a": [{"path": "~/src/app", "rw_maps": "cache"}]}, ("src/app/cache", "data"), "symlink in a project"),
+        ({"a": [{"path": "~/src/app", "rw_maps": "~/data", "ro_maps": "~/data/x"}]}, None, "overlaps"),
         ({"a": ["~/src/app"]}, (".aws", "src/app/dotfiles"), "credentials in ~/.aws"),
     ],
 )
@@ -80,9 +81,9 @@ def test_a_tracked_policy_file_is_seen_in_the_index(home, version):
     run_git(home / "data", "init")
     run_git(home / "data", "add", ".a", "not.ai-jail")
     run_git(home / "data", "update-index", "--index-version", version)
-    assert not git.tracks_policy_file(str(home / "data"))
+    assert git.tracked(str(home / "data"), [".ai-jail", "not", ".a"]) == [".a"]
     run_git(home / "data", "add", ".ai-jail")
-    assert git.tracks_policy_file(str(home / "data"))
+    assert git.tracked(str(home / "data"), [".ai-jail"]) == [".ai-jail"]
 
 
 @pytest.mark.parametrize(

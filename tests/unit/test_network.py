@@ -52,7 +52,7 @@ ADDRESSES = ["192.0.2.9", "192.0.2.200", "198.51.100.7", "198.51.100.8", "2001:d
 ENTRIES = st.fixed_dictionaries(
     {
         "cidr": st.sampled_from(RANGES),
-        "ports": st.lists(st.sampled_from(["53", "443", "8000-8010"]), max_size=2),
+        "ports": st.lists(st.sampled_from(["53", "443", "8000-8010"]), max_size=2).map(lambda spans: spans or None),
         "protocol": st.sampled_from([None, "tcp", "udp"]),
     }
 )
@@ -63,7 +63,7 @@ def test_exactly_what_the_entries_name_passes(entries, cilium):
     policies, _ = render(*entries, cilium=cilium)
 
     def named(entry, address, port, protocol):
-        spans = [span.split("-") for span in entry["ports"]]
+        spans = [span.split("-") for span in entry["ports"] or ()]
         wanted = entry["protocol"] or ("tcp" if spans else protocol)
         in_span = not spans or any(int(span[0]) <= port <= int(span[-1]) for span in spans)
         return ipaddress.ip_address(address) in ipaddress.ip_network(entry["cidr"]) and in_span and wanted == protocol

@@ -131,6 +131,8 @@ def test_an_exception_for_one_destination_opens_no_other():
         ("cage_flor", "cage_floor"),
         ("cage_teams_a", "cage_team_a"),
         ("cage_overides_a", "cage_overrides_a"),
+        ("cage_kube_context", "cage_context"),
+        ("cage_a_overrides", "cage_overrides_a"),
         ("cage_user", "cage_users"),
         ("cage_registry", None),
         ("cage_team_a", None),
@@ -147,3 +149,41 @@ def test_a_fault_is_told_once_with_its_hosts_and_dangling_names_are_caught():
     assert len(errors) == 3
     assert all(error.endswith("(on h0, h1, h2 and 2 more)") for error in errors)
     assert all("write 'payments'" in error for error in errors[1:])
+
+
+def test_a_fault_of_the_merged_policy_names_the_layer_that_set_the_key():
+    variables = {
+        "cage_overrides_a": {"cluster": {"stage": "enforce", "token": True}},
+        "cage_floor": {"forbid_grants": "token"},
+    }
+    paths = [problem.path for problem in policy_of(variables, a={"cluster": {"isolation": "kata"}}).problems]
+    assert paths == ["cage_overrides_a.cluster.stage", "cage_overrides_a.cluster.token"]
+    assert (
+        len(policy_of({"cage_floor": {"min_isolation": "kata"}}, a={"cluster": {"isolation": "katta"}}).problems) == 1
+    )
+
+
+def test_null_in_a_later_layer_changes_nothing():
+    team = team_of(
+        {"workstation": None, "egress": [{"cidr": "192.0.2.1", "ports": None}]}, {"cage_overrides_a": {"cluster": None}}
+    )
+    assert (bool(team.workstation), team.cluster, team.egress[0].ports) == (True, None, ())
+
+
+def test_the_floor_covers_the_hosts_that_agents_bring():
+    floor = {"cage_floor": {"forbid_destinations": "chatgpt.com"}}
+    assert "cage_team_a.workstation.agents: chatgpt.com reaches" in str(
+        *policy_of(floor, a={"workstation": {}}).problems
+    )
+    assert not policy_of(floor, a={"workstation": {"agents": "claude"}}).problems
+
+
+def test_hosts_that_end_up_without_a_cage_are_named():
+    hosts = [fleet.Host("idle", ("workstation",), {}), fleet.Host("stray", (), {"cage_team_a": {"workstation": {}}})]
+    said = " ".join(map(str, fleet.notes(hosts, fleet.resolve_all(hosts, TODAY))))
+    for words in (
+        "nothing is caged on stray",
+        "no team has a workstation policy for idle",
+        "a: its workstation policy goes to no host",
+    ):
+        assert words in said

@@ -25,7 +25,6 @@ def nest(path, value):
         ("egress.0.ports", 443, [443]),
         ("egress.0.ports", "80, 443", [80, 443]),
         ("egress.0.ports", ["8000:8010", "9000 - 9001"], ["8000-8010", "9000-9001"]),
-        ("egress.0.ports", None, []),
         ("egress.0.cidr", "172.16.10.20", "172.16.10.20/32"),
         ("egress.0.cidr", "172.16.10.0/255.255.255.0", "172.16.10.0/24"),
         ("egress.0.cidr", "2001:DB8:0::1", "2001:db8::1/128"),
@@ -63,6 +62,12 @@ def test_values_are_taken_as_people_type_them(path, typed, meant):
 @pytest.mark.parametrize(
     ("path", "typed", "said"),
     [
+        ("egress.0.ports", "", "leave the key out to mean all"),
+        ("egress.0.ports", [], "leave the key out to mean all"),
+        ("egress", [{"namespace": "db", "selector": {}}], "leave the key out to mean all"),
+        ("workstation.commands.deny", "helm, kubectl", "write a list"),
+        ("workstation.projects", [{"path": "~/a", "mask": ".env, key"}], "write a list"),
+        ("cluster.workloads", [{"name": "a", "image": "a", "schedule": "0 0 * * 7"}], "use 0 to 6"),
         ("egress.0.ports", [0], "out of range"),
         ("egress.0.ports", [True], "not a port"),
         ("egress.0.ports", ["https"], "not a port"),
@@ -91,7 +96,7 @@ def test_values_are_taken_as_people_type_them(path, typed, meant):
         ("egress.0.tracks", [], "would apply nowhere"),
         ("egress", [{}], "names no destination"),
         ("egress", [None], "names no destination"),
-        ("egress", [{"ports": [443], "host": None, "selector": {}}], "names no destination"),
+        ("egress", [{"ports": [443], "host": None}], "names no destination"),
         ("egress", [{"host": "example.org", "service": "a/b"}], "mixes"),
         ("egres", [], "write 'egress'"),
         ("stage", "enforce", "move it under 'cluster'"),
@@ -139,6 +144,7 @@ def test_a_bad_value_gets_one_error_with_team_path_and_fix(path, typed, said):
     [
         {"workstation": {"env": ["API_KEY=hunter2"]}},
         {"workstation": {"env": ["DB=postgres://app:hunter2@db/app"]}},
+        {"egress": [{"cidr": "https://user:hunter2@example.org/"}]},
         {"egress": ["https://user:hunter2@example.org/"]},
         {"cluster": {"workloads": [{"name": "a", "image": "a", "env": {"LLM_TOKEN": "hunter2"}}]}},
     ],

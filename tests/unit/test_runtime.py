@@ -56,3 +56,14 @@ def test_a_node_that_lists_no_handlers_is_unknown_and_not_a_refusal():
 def test_unlabelled_nodes_get_the_command_that_labels_them():
     (warning,) = choose([node("runc"), node("runsc", name="n2")], isolation="gvisor").warnings
     assert "kubectl label node n2 agentcage.fleet/runsc=true" in warning
+
+
+def test_any_ordinary_shim_will_do():
+    assert choose([node("kata-clh-runtime-rs", "kata-qemu-tdx")]).manifest["handler"] == "kata-clh-runtime-rs"
+    assert choose([node("kata-qemu-tdx")]).refusal
+
+
+def test_our_class_keeps_its_selector_while_its_pool_has_no_node():
+    ours = runtime_class("kata", "kata-qemu", KATA)
+    ours["metadata"]["labels"] = {"agentcage.fleet/fleet": "default"}
+    assert choose([node("runc")], [ours], runtime_class="kata").manifest["scheduling"] == {"nodeSelector": KATA}

@@ -7,10 +7,9 @@ import tomllib
 from functools import partial
 
 import pytest
-from ansible_collections.agentcage.fleet.plugins.module_utils._host import launcher
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.ledger import Ledger
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.managed import Target, apply
-from ansible_collections.agentcage.fleet.plugins.module_utils._host.projects import no_grants
+from ansible_collections.agentcage.fleet.plugins.module_utils._host.projects import no_grants, restrictions
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.survey import load
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation import claims, jail_config, permissions, plan
@@ -18,7 +17,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._workstation.plan 
 from hypothesis import given
 from hypothesis import strategies as st
 
-HOME = partial(jail_config.home, trusted=["/p"], agents=["claude"], programs=[])
+HOME = partial(jail_config.home, trusted=["/p"], agents=["claude"], folder="/home/dev")
 RULES = permissions.Rules.merge([{"allow": ["npm", "git status"], "ask": ["git push", "rm"], "deny": ["rm -rf"]}])
 
 
@@ -58,6 +57,7 @@ def disk(tmp_path):
 
 THEIRS = """# my notes
 ssh = true
+ro_maps = ["~/notes", "~/.ssh:/keys"]
 status_bar_style = "dark"
 env_pass = ["KEY=hunter2", "GH_TOKEN"]
 
@@ -85,10 +85,10 @@ def test_a_users_file_is_closed_kept_and_given_back(disk, saved):
     edit = disk.put(HOME)
     data = tomllib.loads(disk.path.read_text())
     assert (data["ssh"], data["network"], data["status_bar_style"]) == (False, False, "dark")
-    assert data["env_pass"] == ["KEY=hunter2"]
-    assert data["commands"] == {"claude": {"network": False}, "other": {"network": True}}
+    assert (data["env_pass"], data["ro_maps"]) == (["KEY=hunter2"], ["~/notes"])
+    assert data["commands"] == {"claude": {"network": False}, "other": {"network": False}}
     assert "# my notes" in disk.path.read_text()
-    assert set(edit.displaced) == {"ssh", "env_pass", "commands.claude.network"}
+    assert set(edit.displaced) == {"ssh", "env_pass", "commands.claude.network", "commands.other.network", "ro_maps"}
     assert "hunter2" not in json.dumps(edit.diff)
     assert disk.put(HOME) is None
     assert "hunter2" not in json.dumps(disk.release().diff)
@@ -263,4 +263,4 @@ def test_the_launcher_reads_masks_as_toml_does(masks):
         File("/f", format="toml", impose=lambda _: {"mask": masks}),
         dict.fromkeys(("content", "digest", "record", "mode", "owner")),
     )
-    assert launcher.restrictions(base64.b64decode(edit.operation["content"]).decode())["mask"] == masks
+    assert restrictions(base64.b64decode(edit.operation["content"]).decode())["mask"] == masks

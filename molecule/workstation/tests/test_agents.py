@@ -107,3 +107,12 @@ def test_opencode_keeps_the_order(host):
 def test_crushs_hook(host, command, code):
     hook = json.loads(host.run("cat /etc/crush/crush.json"))["hooks"]["PreToolUse"][0]["command"]
     assert host.attempt(f"CRUSH_TOOL_INPUT_COMMAND={shlex.quote(command)} {hook}", "dev1").returncode == code
+
+
+def test_a_real_agent_starts_in_the_subfolder(host):
+    prompt = shlex.quote("RUN:touch here:END")
+    host.run(
+        f"mkdir -p src/app/part && cd src/app/part && {TURNS['claude'].format(prompt=prompt)} </dev/null && ls here",
+        "dev1",
+    )
+    assert host.run("ls src/app/part", "dev1") == "here\n"

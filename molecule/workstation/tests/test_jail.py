@@ -170,3 +170,29 @@ def test_the_dev_container_has_the_same_limits(host):
     config = json.loads(host.run("cat src/etl/.devcontainer/agentcage/devcontainer.json", "dev2"))
     assert {"--cap-drop=ALL", "--read-only", "--network=none"} <= set(config["runArgs"])
     assert host.run("cd src/etl && git status --porcelain", "dev2") == "?? .env\n"
+
+
+def test_work_done_from_a_subfolder_is_kept_beside_a_read_only_map(host, launcher):
+    host.run("mkdir -p src/etl/sub", "dev2")
+    assert launcher("echo work >../kept && git status --short ../kept", "src/etl/sub", "dev2").stdout == "?? ../kept\n"
+    assert host.run("cat src/etl/kept && rm -r src/etl/kept src/etl/sub", "dev2") == "work\n"
+
+
+def test_a_worktree_has_its_projects_policy(host, launcher):
+    host.run(
+        "rm -rf trees; for name in audit/vendor src/app; do git -C $name worktree add -qf --detach ~/trees/$name; done",
+        "dev1",
+    )
+    host.write("trees/src/app/.env", "secret", "dev1")
+    assert launcher("touch new || echo refused", "trees/audit/vendor").stdout == "refused\n"
+    assert (
+        launcher("cat .env; git commit -q --allow-empty -m Tree && echo committed", "trees/src/app").stdout
+        == "committed\n"
+    )
+
+
+def test_commit_works_with_an_included_identity_and_signing_on(host, launcher):
+    host.write("identity", "[user]\nemail = included@example.org\n", "dev2")
+    host.run("git config --global include.path ~/identity && git config --global commit.gpgsign true", "dev2")
+    done = launcher("git commit -q --allow-empty -m Signed && git log -1 --format=%ae", "src/etl", "dev2")
+    assert done.stdout == "included@example.org\n"

@@ -65,15 +65,24 @@ resolvConf: ""
 volumePluginDir: /var/lib/kubelet/flex
 END
 cat >"$root/init" <<'END'
-for folder in /run /var/lib /var/log; do mount -t tmpfs tmpfs $folder; done
+echo listening
+while :; do sleep 86400 & wait; done
+END
+# start-node N: one more node. Each has its own state, in a mount namespace of its own, and its own bridge.
+cat >"$root/usr/local/bin/start-node" <<'END'
+#!/bin/sh -eu
+for folder in /run /var/lib /var/log /mnt; do mount -t tmpfs tmpfs $folder; done
 mount --make-rshared /
-ip link add pods0 type bridge
-ip address add 10.42.0.1/24 dev pods0
-ip link set pods0 up
+mkdir -p /srv/sensor/node$1 /run/sensor
+mount --bind /srv/sensor/node$1 /run/sensor
+sed "s/pods0/pods$1/; s/10.42.0.0/10.42.$1.0/" /etc/cni/net.d/* >/mnt/pods.conflist
+mount --bind /mnt /etc/cni/net.d
+ip link add pods$1 type bridge
+ip address add 10.42.$1.1/24 dev pods$1
+ip link set pods$1 up
 containerd &
 until ctr --namespace k8s.io images import --snapshotter native /srv/box.tar; do sleep 0.2; done
-echo listening
-until [ -e /etc/kubeconfig ]; do sleep 0.2; done
-/opt/kubernetes/bin/kubelet --config /etc/kubelet.yml --kubeconfig /etc/kubeconfig --node-ip 10.42.0.1 &
-wait
+exec /opt/kubernetes/bin/kubelet --config /etc/kubelet.yml --kubeconfig /etc/kubeconfig \
+    --hostname-override node$1 --node-ip 10.42.$1.1 --port 1025$1 --healthz-port 0
 END
+chmod 755 "$root/usr/local/bin/start-node"

@@ -1,0 +1,3 @@
+---
+- name: Remove the trial
+  ansible.builtin.import_playbook: agentcage.fleet.remove

@@ -1,0 +1,216 @@
+import gzip
+import json
+import re
+
+import pytest
+from ansible_collections.agentcage.fleet.plugins.module_utils._evidence import nodes, saved
+from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.calls import Call
+from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.record import Evidence
+from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.timeline import lost
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.bed import recording
+
+CLEAN = (recording.FOLDER / "observe.jsonl").read_text()
+SELECTOR = {"app": "ai-agent"}
+T0 = 1_800_000_000
+
+
+def baseline(tmp_path, content):
+    (tmp_path / "events").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return saved.summarise([str(tmp_path / "events")], "agentes", SELECTOR)
+
+
+def test_the_recording(tmp_path):
+    found = baseline(tmp_path, CLEAN)
+    counts = {(row["address"], row["port"]): row["count"] for row in found["destinations"]}
+    assert counts[("198.51.100.7", 8000)] == 3  # one of them as ::ffff:198.51.100.7
+    assert ("192.0.2.200", 5000) not in counts  # another namespace's
+    assert {"path": "/run/secrets/kubernetes.io/serviceaccount/..data/token", "count": 1} in found["paths"]
+    assert "https://" not in json.dumps(found)  # no command line
+
+
+def in_pieces(line, wrap):
+    return "".join(wrap(line[at : at + 900], at + 900 >= len(line)) for at in range(0, len(line), 900))
+
+
+FORMS = {
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "crlf and bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "blank lines, no last newline": lambda text: text.replace("\n", "\n\n").strip(),
+    "containerd": lambda text: "".join(
+        in_pieces(line, lambda piece, last: f"2027-01-01T00:00:00.1Z stdout {'F' if last else 'P'} {piece}\n")
+        for line in text.splitlines()
+    ),
+    "docker": lambda text: "".join(
+        in_pieces(line, lambda piece, _: json.dumps({"log": piece}) + "\n") for line in text.splitlines(True)
+    ),
+    "a second policy": lambda text: "".join(
+        line + line.replace("agent-observe", "other") * ("kprobe" in line) for line in text.splitlines(True)
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_files_result(tmp_path, form):
+    assert baseline(tmp_path, FORMS[form](CLEAN)) == baseline(tmp_path, CLEAN)
+
+
+def test_both_hooks_of_one_connect_count_once(tmp_path):
+    line = next(
+        json.loads(line)
+        for line in (recording.FOLDER / "enforce.jsonl").read_text().splitlines()
+        if "SIGKILL" in line and "sockaddr" in line
+    )
+    probe, twin = line["process_kprobe"], json.loads(json.dumps(line))
+    where = probe["args"][1]["sockaddr_arg"]
+    sock = {**probe["args"][0]["sock_arg"], "daddr": where["addr"], "dport": where["port"]}
+    twin["process_kprobe"] |= {"function_name": "tcp_connect", "args": [{"sock_arg": sock}]}
+    assert [
+        row["count"] for row in baseline(tmp_path, "\n".join(map(json.dumps, [line, twin, line, twin])))["destinations"]
+    ] == [2]
+
+
+def test_torn_and_foreign_lines_are_counted(tmp_path):
+    noise = [
+        CLEAN[:500],
+        "level=info started",
+        "[1]",
+        '{"process_kprobe": {"process": {"pod": 1}}}',
+        "x" * 2**21,
+        "[" * 10**5,
+    ]
+    assert baseline(tmp_path, "\n".join([*noise, CLEAN])) == {**baseline(tmp_path, CLEAN), "skipped_lines": len(noise)}
+
+
+def test_the_compact_format_asks_for_json(tmp_path):
+    with pytest.raises(CageError, match="getevents -o json"):
+        baseline(tmp_path, "🚀 process agentes/pod /usr/bin/git init\n")
+
+
+def total(evidence):
+    return sum(seen.count for seen in evidence.baseline.tables["destinations"].values())
+
+
+def test_saved_files_are_read_once_even_after_they_are_renamed_and_compressed(tmp_path):
+    evidence, text = Evidence("agentes", SELECTOR), recording.replay("observe", "agentes", at=T0)
+    (tmp_path / "a.log").write_text(text[:-700])
+    saved.collect(evidence, [f"{tmp_path}/*"], None, T0 - 1, T0 + 5)
+    (tmp_path / "a.log").unlink()
+    (tmp_path / "a.1.gz").write_bytes(gzip.compress(text.encode()))
+    (tmp_path / "a.log").write_text(recording.replay("observe", "agentes", at=T0 + 3600))
+    for _ in range(2):
+        saved.collect(evidence, [f"{tmp_path}/*"], None, T0 - 1, T0 + 3605)
+    assert total(evidence) == 2 * sum(row["count"] for row in baseline(tmp_path, CLEAN)["destinations"])
+    assert (lost(evidence.gaps, T0, T0 + 9999), evidence.through, evidence.skipped_lines) == (3600, T0 + 3600, 0)
+
+
+class Node:
+    """One node's export, collected for one team whose pod runs there."""
+
+    def __init__(self):
+        self.files, self.bytes_read = {"first": ""}, 0
+        self.evidence = Evidence("agentes", SELECTOR)
+
+    def collect(self, at, pods=((T0, None),), **changes):
+        loaded = {("agentes", "agentcage-observe"): {"state": "TP_STATE_ENABLED"}}
+        fields = {"instance": "one", "started": T0 - 9000, "policies": loaded, "counters": (0, 100), **changes}
+        listed = [] if "error" in changes else [(name, len(text)) for name, text in self.files.items() if "\n" in text]
+        state = nodes.NodeState("node", T0 - 9000, files=listed, **fields)
+        self.evidence = Evidence.from_data(json.loads(json.dumps(self.evidence.to_data())))
+        self.evidence.unread = []
+        watch = nodes.Watch(self.evidence, None, T0, {"node": list(pods)})
+        self.bytes_read += nodes.collect(
+            state, [watch], lambda name, start, size: [self.files[name][start : start + size].encode()], T0 + at
+        )[0]
+        nodes.close(watch, ["node"], T0 + at)
+        return round(lost([*self.evidence.gaps, *self.evidence.unread], T0, T0 + at))
+
+    def export(self, at, name="first"):
+        self.files[name] = self.files.get(name, "") + recording.replay("observe", "agentes", at=T0 + at)
+
+
+@given(st.lists(st.integers(0, 60000), max_size=4))
+def test_wherever_a_collection_cuts_each_byte_is_read_and_each_call_counted_once(cuts):
+    whole, node = Node(), Node()
+    whole.files["first"] = text = FORMS["a second policy"](recording.replay("observe", "agentes", at=T0 + 1))
+    whole.collect(10)
+    for cut in [*sorted(cuts), len(text), len(text)]:
+        node.files["first"] = text[:cut]
+        assert node.collect(10) == 0
+    assert (total(node.evidence), node.bytes_read, node.evidence.skipped_lines) == (total(whole.evidence), len(text), 0)
+
+
+@pytest.fixture
+def node():
+    node = Node()
+    node.export(50)
+    assert node.collect(100) == 0
+    return node
+
+
+def test_rotation_is_no_gap_until_a_file_is_lost(node):
+    node.export(150)
+    node.export(160, "second")
+    assert node.collect(200) == 0
+    node.files = {}
+    node.export(900, "fourth")
+    assert node.collect(1000) == 700
+
+
+def test_a_restart_is_a_gap_from_the_last_event_until_the_policies_load(node):
+    node.export(400)
+    node.export(500)
+    assert node.collect(1000, instance="two", started=T0 + 430) == 35
+
+
+def test_a_rate_limit_lost_events_and_a_policy_that_is_not_loaded(node):
+    node.files["first"] += re.sub(
+        r'\{"process_\w+".*"node_name"',
+        '{"rate_limit_info":{},"node_name"',
+        recording.replay("observe", "x", at=T0 + 500).splitlines(True)[0],
+    )
+    assert node.collect(1000) == 60
+    assert node.collect(2000, counters=(10, 190)) == 160
+    assert node.collect(3000, counters=(10, 190), policies={}) == 1160
+
+
+def test_an_unreachable_node_is_a_gap_only_until_it_is_read(node):
+    assert node.collect(1000, error="no answer") == 900
+    assert node.collect(2000) == 0
+
+
+def test_a_gap_where_the_team_did_not_run_does_not_count(node):
+    node.collect(200, pods=[])
+    assert node.collect(1000, pods=[], policies={}) == 0
+
+
+def test_a_clock_an_hour_off_is_corrected(node):
+    node.export(3600 + 150)
+    node.collect(200, skew=3600)
+    assert node.evidence.last_post == T0 + 150
+
+
+def test_a_flood_overflows_and_the_record_still_fits_a_config_map():
+    evidence = Evidence("agentes", SELECTOR)
+    for number in range(9000):
+        common = (
+            T0,
+            "agentes",
+            {},
+            "pod",
+            "node",
+            f"image{number}",
+            "\x01" * 390 + str(number),
+            "thread",
+            "policy",
+            "hook",
+            "POST",
+        )
+        evidence.baseline.add(Call(*common, destination=("tcp", f"2001:db8::{number:x}", 443)))
+        evidence.baseline.add(Call(*common, path="\U0001f600" * 390 + str(number)))
+    assert {"destinations", "paths"} <= evidence.baseline.overflow.keys()
+    assert len(json.dumps(evidence.to_data())) < 600_000
