@@ -49,7 +49,7 @@ def play(bed: Bed, playbook: str, *arguments: str, brief: bool = False) -> None:
         print(
             done.stdout
             if done.returncode
-            else re.sub(r"(?m)^(PLAY|TASK|ok:|changed:|local +:).*\n|^\n", "", done.stdout),
+            else re.sub(r"(?m)^(PLAY|TASK|ok:|changed:|\S+ +: ok=).*\n|^\n", "", done.stdout),
             end="",
         )
     if done.returncode:

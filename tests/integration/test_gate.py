@@ -185,6 +185,7 @@ def test_observe_monitor_enforce_rollback_by_playbook(bed, cluster, kubeconfig, 
     assert team.stages() == ["observe"]
     assert cluster.get("netpol", "-n", team.name, "agentcage-default-deny")
     assert "waits for promote" in team.run(tracing_policy).said("info")
+    team.gate["waive"] = [{"check": "replay", "reason": "those kills were right", "until": "2099-01-01"}]
     assert "moved to monitor" in team.promote().said("info")
 
 
@@ -297,10 +298,10 @@ def test_a_promotion_killed_at_any_write_or_overtaken_by_a_rollback(team, monkey
     team.start().work(8.1)
     team.promote().succeeded()
     team.work(1.1)
-    real, before_write = urllib3.PoolManager.request, []
+    real, before_write, at_dry_runs = urllib3.PoolManager.request, [], False
 
     def request(pool, method, url, **options):
-        if method != "GET" and before_write:
+        if method != "GET" and before_write and ("dryRun" not in url or at_dry_runs):
             before_write.pop(0)()
         return real(pool, method, url, **options)
 
@@ -332,6 +333,15 @@ def test_a_promotion_killed_at_any_write_or_overtaken_by_a_rollback(team, monkey
         team.gate["approval"] = "required"
         team.run(tracing_policy).succeeded()
         del team.gate["approval"]
+
+    # A plain run that read the state before the rollback must not put the enforcing policy back.
+    team.promote().succeeded()
+    team.cluster.kubectl(
+        "label", "-n", team.name, "tracingpoliciesnamespaced", "--all", "--overwrite", "agentcage.fleet/drift=1"
+    )
+    before_write[:], at_dry_runs = [lambda: team.run(rollback).succeeded()], True
+    assert "another run changed" in team.run(tracing_policy).said("error")
+    assert team.stages() == ["observe"]
 
 
 def test_a_canary_on_another_api_server(bed, team, tmp_path):
@@ -422,9 +432,7 @@ def test_short_jobs_an_upgrade_and_a_node_that_leaves_get_through(cluster, senso
         "--field-selector=spec.nodeName=node1",
     )
     sensor.wait()
-    sensor.machine.run(
-        "kill $(grep -l 'hostname-override.node3' /proc/[0-9]*/cmdline | cut -d/ -f3 | grep -vx $$) || true"
-    )
+    sensor.machine.run("kill $(grep -l 'hostname-override.node[3]' /proc/[0-9]*/cmdline | cut -d/ -f3)")
     cluster.kubectl("delete", "node", "node3")
     team.work(0, "node1")
     assert team.reach_enforce().stages() == ["enforce", "observe"]

@@ -14,7 +14,7 @@ from dataclasses import replace
 
 from .._gate.state import State
 from .._manifests import objects
-from .._manifests.objects import TRACING_POLICY, Object, name_of, namespace_of
+from .._manifests.objects import TRACING_POLICY, Object, dig, name_of, namespace_of
 from .._policy.fleet import some
 from .._policy.problems import CageError
 from .._tetragon import limits, observe
@@ -86,8 +86,11 @@ class Swap:
             if time.monotonic() > deadline or any("load_error" in fault for fault in faults):
                 raise NotLoaded(some(faults))
             time.sleep(1)
-            if self.inquiry.states.get(self.tenant.name).live != self.stored.live:
-                raise Overtaken("another run changed its state meanwhile. Fix: run again")
+            self._require_lead()
+
+    def _require_lead(self) -> None:
+        if dig(self.inquiry.states.get(self.tenant.name).live, "data") != dig(self.stored.live, "data"):
+            raise Overtaken("another run changed its state meanwhile. Fix: run again")
 
     def _write(self, policy: Object, *, swap: bool = False) -> bool:
         """Whether anything was written."""
@@ -130,19 +133,20 @@ class Swap:
         try:
             written = [name_of(p) for p in wanted if self._write(p, swap=len(self.live) > len(wanted))]
             if written and not self.rollout.check_mode:
+                self._require_lead()  # a policy that was missing may be one that a rollback has just deleted
                 self._confirm(new, written, sensor_required=sensor_required)
             states.save(self.stored, new)
         except CageError:
-            self._take_back(old, added)
+            self._take_back(old, wanted)
             raise
         self.delete_all_but(names)
 
-    def _take_back(self, old: State, added: Sequence[Object]) -> None:
+    def _take_back(self, old: State, wanted: Sequence[Object]) -> None:
         if self.rollout.check_mode:
             return
         with contextlib.suppress(Overtaken):
             self.inquiry.states.save(self.stored, replace(old, intent=None))
-        for policy in added:
+        for policy in wanted:
             live = self.rollout.survey.api.find(path_of(policy))
             if live:
                 self.live[name_of(policy)] = live
