@@ -45,7 +45,11 @@ class Sensor:
         pod = {"containers": [container], "volumes": [{"name": "sensor", "hostPath": {"path": "/run/sensor"}}]}
         spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}
         where = {"namespace": "kube-system"}
-        settings = {"export-filename": f"/sensor/{LOG}", "metrics-server": "127.0.0.1:2112"}
+        settings = {
+            "export-filename": f"/sensor/{LOG}",
+            "metrics-server": "127.0.0.1:2112",
+            "export-denylist": '{"health_check":true}',
+        }
         self.cluster.apply(
             {
                 "apiVersion": "v1",

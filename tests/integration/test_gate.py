@@ -22,7 +22,9 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps imp
     workload,
 )
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps.tracing_policy import Request
-from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon import limits
+from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.objects import Owner
+from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon import enforce, limits
+from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.rules import for_team as rules_for_team
 
 from tests.bed.control_plane import BEST_CRDS
 from tests.bed.node import IMAGE
@@ -30,6 +32,7 @@ from tests.bed.processes import wait_for
 from tests.bed.recording import EGRESS, TOKEN_READ, replay
 from tests.bed.sensor import Sensor
 from tests.harness import Result, play, rollout_of
+from tests.policies import team_of
 
 pytestmark = pytest.mark.root
 
@@ -237,6 +240,21 @@ def test_each_check_refuses_on_its_own(cluster, sensor, team):
     assert (team.promote().written, team.stages()) == ([], ["observe"])
 
 
+def test_an_exec_probe_that_the_export_hides_holds_the_team_back(cluster, team):
+    team.section["workloads"] = [SLEEPER]
+    team.start().work(8.1)
+    probe = [
+        {
+            "op": "add",
+            "path": "/spec/template/spec/containers/0/readinessProbe",
+            "value": {"exec": {"command": ["true"]}},
+        }
+    ]
+    cluster.kubectl("patch", "-n", team.name, "deployment", "agent", "--type=json", "-p", json.dumps(probe))
+    cluster.kubectl("rollout", "status", "-n", team.name, "deployment/agent")
+    assert "take health_check out of" in team.promote().said("error")
+
+
 def test_a_lost_hour_holds_the_team_back(cluster, sensor, team):
     team.section["workloads"] = [{**SLEEPER, "replicas": 3}]
     team.start().work(7.2)
@@ -266,6 +284,13 @@ def test_a_policy_that_fails_to_load_on_one_node_leaves_the_old_one(sensor, team
     team.egress.append({"cidr": "203.0.113.1"})
     assert "stays at enforce with its old policies" in team.run(tracing_policy).said("error")
     assert team.cluster.get("tracingpoliciesnamespaced", "-n", team.name)["items"] == before
+    # Nor is it taken on trust when a run that died has left it there.
+    rules = rules_for_team(
+        team_of(team.policy).cluster, team_of(team.policy).egress, rollout_of(team.kubeconfig, team.variables).facts
+    )
+    team.cluster.apply(enforce.render(Owner(team.name, "a"), rules, "enforce"))
+    assert "stays at enforce with its old policies" in team.run(tracing_policy).said("error")
+    assert team.cluster.get("tracingpoliciesnamespaced", "-n", team.name)["items"] == before
     sensor.fail_to_load("node2", f"{team.name}/agentcage-enforce", None)
     assert [line.split()[0] for line in team.run(tracing_policy).succeeded().written] == ["created", "deleted"]
     assert team.run(tracing_policy).written == []
@@ -290,6 +315,11 @@ def test_without_room_for_override(team, monkeypatch, on_violation):
     if on_violation == "kill":
         assert "Sigkill alone" in result.said("warning")
         assert ("Sigkill" in stored, "Override" in stored, "IPPROTO_UDP" in stored) == (True, False, False)
+        team.section["on_violation"] = "deny"
+        assert ("back at monitor" in team.run(tracing_policy).said("warning"), team.stages()) == (
+            True,
+            ["monitor", "observe"],
+        )
     else:
         assert ("deny needs Override" in result.said("error"), team.stages()) == (True, ["monitor", "observe"])
 

@@ -6,7 +6,7 @@ import pytest
 from ansible_collections.agentcage.fleet.plugins.module_utils._evidence import nodes, saved
 from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.calls import Call
 from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.record import Evidence
-from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.timeline import lost
+from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.timeline import NODE_LEFT, Gap, compact, lost
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -186,6 +186,25 @@ def test_an_unreachable_node_is_a_gap_only_until_it_is_read(node):
 def test_a_gap_where_the_team_did_not_run_does_not_count(node):
     node.collect(200, pods=[])
     assert node.collect(1000, pods=[], policies={}) == 0
+
+
+def test_jobs_may_have_run_in_what_was_rotated_away(node):
+    node.collect(200, pods=[])
+    node.files = {"later": recording.replay("observe", "another", at=T0 + 900)}
+    assert node.collect(1000, pods=[]) == 700
+
+
+def test_a_policy_that_was_reloaded_may_have_been_away_all_the_time(node):
+    assert (
+        node.collect(1000, policies={("agentes", "agentcage-observe"): {"state": "TP_STATE_ENABLED", "id": "7"}}) == 900
+    )
+
+
+def test_many_small_gaps_stay_small():
+    gaps = [Gap(at, at + 1, "node", NODE_LEFT if at % 600 else "lost") for at in range(0, 300_000, 300)]
+    kept = compact(gaps)
+    assert (len(kept), round(lost(kept, 0, 300_000))) == (300, 1000)
+    assert {gap.reason for gap in kept} == {NODE_LEFT, "lost"}
 
 
 def test_a_clock_an_hour_off_is_corrected(node):

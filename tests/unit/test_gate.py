@@ -61,7 +61,7 @@ def test_a_new_address_under_a_known_entry_is_not_new(case):
 
 
 def test_glibcs_probes_do_not_hold_the_gate_and_other_udp_does(case):
-    assert blocking(seen(seen(case, "udp 2001:db9::1 0", 1), "udp 2001:db9::1 8000", 1)) == {}
+    assert blocking(seen(seen(case, "udp 2001:db9::1 0", 8.9), "udp 2001:db9::1 8000", 8.9)) == {}
     assert list(blocking(seen(case, "udp 203.0.113.1 123", 1))) == ["replay"]
 
 
@@ -145,3 +145,22 @@ def test_no_line_is_suggested_for_a_pods_address_or_the_metadata_service():
         '- {cidr: "203.0.113.1", ports: [22]',
         *[""] * 3,
     ]
+
+
+def test_evidence_that_has_aged_out_does_not_open_the_gate(case):
+    case.evidence.through = T0 + 200 * HOUR
+    assert list(blocking(replace(seen(case, "tcp 203.0.113.9 5432", 1), now=T0 + 200 * HOUR))) == ["activity"]
+
+
+def test_a_team_on_sigkill_alone_needs_override_again_to_deny(enforcing):
+    assert settle(replace(enforcing, override=False), T0, on_violation="deny")[1].override
+
+
+def test_a_canary_vouches_only_for_what_it_really_enforces(case, enforcing):
+    def fault(state):
+        return checks.canary_fault("it", replace(state, enforced_since=T0), case.evidence, case.gate, case.now)
+
+    assert fault(enforcing) is None
+    assert "only monitors" in fault(settle(enforcing, T0, EGRESS[:1])[1])
+    case.evidence.last_unenforced = case.now - 60
+    assert "missing from a node" in fault(enforcing)

@@ -10,6 +10,7 @@ from .._gate.checks import Case
 from .._gate.names import Names
 from .._gate.state import State
 from .._manifests import objects
+from .._manifests.baseline import containers_of
 from .._manifests.objects import Object, dig, digest, labels_of, matches, name_of, namespace_of
 from .._policy.cluster import family_of
 from .._policy.problems import CageError
@@ -51,13 +52,18 @@ class Inquiry:
     def pods(self, rules: Rules) -> list[Object]:
         return [pod for pod in self._pods.get(rules.namespace, ()) if matches(rules.selector, labels_of(pod))]
 
-    def blind_pods(self, rules: Rules) -> list[str]:
+    def blind_spot(self, pod: Object) -> str | None:
+        """Why some of a pod's work isn't in the export, though a policy might act on it."""
+        name = dig(pod, "spec", "runtimeClassName") or ""
         handlers = {name_of(item): item["handler"] for item in self.survey.all(objects.RUNTIME_CLASS)}
-        runtimes = (
-            (pod, dig(pod, "spec", "runtimeClassName") or "") for pod in self.pods(rules) if objects.is_running(pod)
-        )
-        families = ((pod, family_of(handlers.get(name, name))) for pod, name in runtimes)
-        return [f"{name_of(pod)}, which runs under {family}" for pod, family in families if family != "shared"]
+        family = family_of(handlers.get(name, name))
+        if family != "shared":
+            return f"{name_of(pod)}, which runs under {family}"
+        kinds = ("livenessProbe", "readinessProbe", "startupProbe")
+        probes = any(dig(container, kind, "exec") for container in containers_of(pod["spec"]) for kind in kinds)
+        if probes and "health_check" in (self.survey.tetragon_settings or {}).get("export-denylist", ""):
+            return f"the exec probes of {name_of(pod)}: take health_check out of tetragon.exportDenyList"
+        return None
 
     def load_faults(self, tenant: Tenant, state: State) -> list[str]:
         nodes = self.sensor.relevant(self.pods(state.candidate)) if self.sensor.is_installed else []
@@ -87,7 +93,7 @@ class Inquiry:
             checks.usable(self.evidence.get(tenant.name).read(), state),
             self.rollout.clock(),
             self.load_faults(tenant, state),
-            self.blind_pods(state.candidate),
+            list(filter(None, map(self.blind_spot, filter(objects.is_running, self.pods(state.candidate))))),
             self._canary_fault(tenant) if state.monitored else None,
         )
 

@@ -42,6 +42,10 @@ def _total(metrics: str, names: str) -> float:
     return sum(map(float, re.findall(rf"^tetragon_(?:{names})_total(?:{{.*}})? (\S+)$", metrics, re.MULTILINE)))
 
 
+def hosts_of(pods: Iterable[Object]) -> set[str]:
+    return {pod["spec"].get("nodeName") for pod in pods if objects.is_running(pod)}
+
+
 def _takes_pods(node: Object) -> bool:
     """Cordoned, unready and dedicated nodes all bear a taint."""
     taints = dig(node, "spec", "taints") or ()
@@ -131,7 +135,7 @@ class Sensor:
 
     def relevant(self, pods: Iterable[Object]) -> list[str]:
         """The nodes that run these pods or may. One that has just joined gets time to start its sensor."""
-        hosting = {pod["spec"].get("nodeName") for pod in pods if objects.is_running(pod)}
+        hosting = hosts_of(pods)
 
         def settled(name: str) -> bool:
             state = self.states()[name]

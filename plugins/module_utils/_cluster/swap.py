@@ -18,8 +18,10 @@ from .._manifests.objects import TRACING_POLICY, Object, dig, name_of, namespace
 from .._policy.fleet import some
 from .._policy.problems import CageError
 from .._tetragon import limits, observe
+from .._tetragon.enforce import ENFORCE_PREFIX
 from .inquiry import Inquiry
 from .rollout import Tenant
+from .sensor import hosts_of
 from .store import Overtaken, Stored
 from .writer import path_of
 
@@ -76,9 +78,14 @@ class Swap:
 
     def _confirm(self, state: State, names: list[str], *, sensor_required: bool) -> None:
         sensor, deadline = self.inquiry.sensor, time.monotonic() + self.load_timeout
-        nodes = sensor.relevant(self.inquiry.pods(state.candidate)) if sensor.is_installed else []
-        if not sensor_required:  # what can't be asked is reported elsewhere; what answers must be right
-            nodes = [node for node in nodes if not sensor.states()[node].error]
+        pods = self.inquiry.pods(state.candidate) if sensor.is_installed else []
+        nodes = sensor.relevant(pods) if sensor.is_installed else []
+        if not sensor_required:
+            # An edit that allows more must not wait for an idle node. But an enforcing policy isn't swapped unseen.
+            answering = [node for node in nodes if not sensor.states()[node].error]
+            waived = any(waiver.check == "sensor" for waiver in self.tenant.cluster.gate.waive)
+            strict = any(name.startswith(ENFORCE_PREFIX) for name in names) and not waived
+            nodes = sorted({*(answering or nodes), *(hosts_of(pods) & set(nodes))}) if strict else answering
         while nodes or sensor_required:
             faults = sensor.faults(nodes, self.tenant.namespace, names, time.monotonic())
             if not faults:
@@ -132,6 +139,10 @@ class Swap:
             states.save(self.stored, replace(old, intent={"policies": names, "at": self.rollout.clock()}))
         try:
             written = [name_of(p) for p in wanted if self._write(p, swap=len(self.live) > len(wanted))]
+            # One that a dead run left behind is there, but no one has confirmed it.
+            written += [
+                name for name in names if name not in (*written, *map(name_of, old.policies(self.tenant.owner)))
+            ]
             if written and not self.rollout.check_mode:
                 self._require_lead()  # a policy that was missing may be one that a rollback has just deleted
                 self._confirm(new, written, sensor_required=sensor_required)

@@ -18,6 +18,7 @@ from .record import Evidence
 from .saved import RATE_LIMIT_PERIOD, call_in, time_of
 from .timeline import NODE_LEFT, Gap
 
+_ROTATED = "the export was rotated away or wiped before it was read"
 _LOADING = 5  # seconds from a sensor's start until its policies are loaded
 JOINING = 300  # seconds that a new node may take to start its sensor
 
@@ -56,6 +57,10 @@ class Watch:
     rules: Rules | None
     since: float
     pods: dict[str, list[tuple[float, float | None]]]
+    enforcing: str | None = None  # the name of its enforcing policy
+    unenforced: list[str] = field(default_factory=list)  # where that is not at work, and why
+    doubtful: list[Gap] = field(default_factory=list)  # lost on nodes where no trace shows that it ran
+    named_nodes: set[str] = field(default_factory=set)  # by its saved files
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def runs_on(self, node: str) -> bool:
@@ -92,26 +97,27 @@ class _Reader:
             with self.watch.lock:
                 self.watch.evidence.fold(call, self.twins, self.watch.rules, acting=acting)
 
-    def _missing(self, now: float) -> Iterator[tuple[float, float, str]]:
+    @property
+    def _observer(self) -> str | None:
+        """The observing policy's id on this node. It is a new one after every reload."""
+        return self.node.policies.get((self.watch.evidence.namespace, observe.NAME), {}).get("id")
+
+    def _missing(self, now: float) -> Iterator[Gap]:
         node, before = self.node, self.before
+        same_sensor = before.get("instance") == node.instance
         if not self.resumes and (before.get("file") or len(node.files) > 1):
-            yield self.start, min(self.first_event, now), "the export was rotated away or wiped before it was read"
+            yield Gap(self.start, min(self.first_event, now), node.name, _ROTATED)
         joined = node.started < node.created + JOINING and not before.get("instance")
-        if before.get("instance") != node.instance and node.started > self.start and not joined:
-            yield self.before_restart, min(node.started + _LOADING, now), "the sensor restarted"
+        if not same_sensor and node.started > self.start and not joined:
+            yield Gap(self.before_restart, min(node.started + _LOADING, now), node.name, "the sensor restarted")
         fault = node.fault(self.watch.evidence.namespace, observe.NAME)
-        if fault or before.get("unloaded"):
-            yield self.start, now, fault or f"{observe.NAME} was not loaded all the time"
-        earlier = before.get("counters") if before.get("instance") == node.instance else None
+        if fault or before.get("unloaded") or (same_sensor and before.get("observer") != self._observer):
+            yield Gap(self.start, now, node.name, fault or f"{observe.NAME} was not loaded all the time")
         if node.counters:
+            earlier = before.get("counters") if same_sensor else None
             lost, received = (total - old for total, old in zip(node.counters, earlier or (0, 0)))
             if lost > 0:  # when is unknown, so their share of the events stands for a share of the time
-                share = lost / (lost + max(received, 0))
-                yield (
-                    max(self.start, now - max(1, share * (now - self.start))),
-                    now,
-                    f"the sensor lost {lost:.0f} events",
-                )
+                yield Gap(self.start, now, node.name, "the sensor lost events", lost / (lost + max(received, 0)))
 
     def _ran_in(self, start: float, end: float) -> bool:
         """Short Jobs leave no pod behind, so events just before or after a gap count too."""
@@ -124,13 +130,17 @@ class _Reader:
         cursor = {**self.before, "running": self.watch.runs_on(node.name), "twins": self.twins.tail()}
         if node.files and self.position != (0, 0):
             cursor.update(file=node.files[self.position[0]][0], offset=self.position[1])
-        found = [Gap(start, end, node.name, why) for start, end, why in self._missing(now)] if not node.error else []
+        found = [*self.gaps, *(() if node.error else self._missing(now))]
+        unenforced = self.watch.enforcing and not node.error and node.fault(evidence.namespace, self.watch.enforcing)
         with self.watch.lock:
-            evidence.gaps += [
-                g
-                for g in (*self.gaps, *found)
-                if g.end > max(g.start, self.watch.since) and self._ran_in(g.start, g.end)
-            ]
+            for gap in (gap for gap in found if gap.end > max(gap.start, self.watch.since)):
+                if self._ran_in(gap.start, gap.end):
+                    evidence.gaps.append(gap)
+                elif gap.reason == _ROTATED:
+                    self.watch.doubtful.append(gap)
+            if unenforced and self._ran_in(self.start, now):
+                evidence.last_unenforced = now
+                self.watch.unenforced.append(f"{node.name}: {unenforced}")
             if error and self._ran_in(self.start, now):
                 evidence.unread.append(Gap(self.start, now, node.name, error))
             if error:
@@ -138,7 +148,12 @@ class _Reader:
             else:
                 unloaded = bool(node.fault(evidence.namespace, observe.NAME))
                 cursor.update(
-                    read_at=now, active=self.active, instance=node.instance, counters=node.counters, unloaded=unloaded
+                    read_at=now,
+                    active=self.active,
+                    instance=node.instance,
+                    counters=node.counters,
+                    observer=self._observer,
+                    unloaded=unloaded,
                 )
             evidence.cursors[node.name] = {name: value for name, value in cursor.items() if value}
             evidence.cursors[node.name].setdefault("offset", 0)
@@ -190,6 +205,10 @@ def close(watch: Watch, nodes: Sequence[str], now: float) -> None:
     evidence = watch.evidence
     for name in evidence.cursors.keys() - set(nodes):
         cursor = evidence.cursors.pop(name)
-        if cursor.get("running"):
+        if cursor.get("running") or cursor.get("active"):
             evidence.gaps.append(Gap(max(watch.since, cursor.get("read_at", 0)), now, name, NODE_LEFT))
+    # Pods that come and go may have run on any node, and left no trace but the events that were lost.
+    ends = [end for lifetimes in watch.pods.values() for _, end in lifetimes]
+    if not ends or any(ends):
+        evidence.gaps += watch.doubtful
     evidence.through = now

@@ -27,6 +27,7 @@ class Evidence:
     cursors: dict[str, dict[str, Any]] = field(default_factory=dict)  # by node, or by file
     last_post: float | None = None  # of the observing policy
     last_blind: float | None = None  # when a pod last ran where the sensor can't see
+    last_unenforced: float | None = None  # when the enforcing policy was last missing where its pods ran
     kills: list[dict[str, Any]] = field(default_factory=list)  # the latest
     kill_count: int = 0
     skipped_lines: int = 0

@@ -100,7 +100,7 @@ def summarise(patterns: Sequence[str], namespace: str | None, selector: dict[str
 class _Collection:
     def __init__(self, evidence: Evidence, rules: Rules | None, now: float) -> None:
         self.evidence, self.rules, self.now = evidence, rules, now
-        self.twins = Twins()
+        self.twins, self.nodes = Twins(), set[str]()
         self.minutes: dict[int, tuple[float, float]] = {}  # the first and last event of each
 
     def _note(self, event: dict[str, Any], decoder: Decoder) -> None:
@@ -116,6 +116,7 @@ class _Collection:
                 Gap(time - RATE_LIMIT_PERIOD, time, node, "the export's rate limit dropped events")
             )
         if call and self.evidence.is_about(call):
+            self.nodes.add(call.node)
             self.evidence.fold(dataclasses.replace(call, time=time), self.twins, self.rules)
 
     def read(self, path: str, cursors: dict[str, dict[str, Any]]) -> None:
@@ -143,8 +144,8 @@ class _Collection:
         self.evidence.skipped_lines += decoder.skipped
 
 
-def collect(evidence: Evidence, patterns: Sequence[str], rules: Rules | None, since: float, now: float) -> None:
-    """Files say nothing of restarts or lost events. Only the rate limit and long silences show as gaps."""
+def collect(evidence: Evidence, patterns: Sequence[str], rules: Rules | None, since: float, now: float) -> set[str]:
+    """Returns the nodes that the team's new events name. Only the rate limit and long silences show as gaps."""
     collection = _Collection(evidence, rules, now)
     cursors: dict[str, dict[str, Any]] = {}
     for path in expand(patterns):
@@ -156,3 +157,4 @@ def collect(evidence: Evidence, patterns: Sequence[str], rules: Rules | None, si
             evidence.gaps.append(Gap(reached, first, "", "the files have no event at all"))
         reached = max(reached, last)
         evidence.through = max(evidence.through or 0, last)
+    return collection.nodes

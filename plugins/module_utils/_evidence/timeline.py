@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-_MOST_GAPS = 200
+_MOST_GAPS = 150
 NODE_LEFT = "the node left before it was read"
 
 
@@ -15,28 +15,39 @@ class Gap:
     end: float
     node: str
     reason: str
+    share: float = 1  # how much of that time was lost
 
 
 def lost(gaps: Iterable[Gap], start: float, end: float) -> float:
     """The seconds between two times that lie in any gap."""
-    total, reached = 0.0, start
-    for gap in sorted(gaps):
-        total += max(0.0, min(gap.end, end) - max(gap.start, reached))
-        reached = max(reached, gap.end)
-    return total
+    inside = [gap for gap in gaps if gap.end > start and gap.start < end]
+    edges = sorted({start, end, *(edge for gap in inside for edge in (gap.start, gap.end) if start < edge < end)})
+    return sum(
+        (right - left) * min(1, sum(gap.share for gap in inside if gap.start <= left and right <= gap.end))
+        for left, right in zip(edges, edges[1:])
+    )
 
 
 def watched(gaps: Sequence[Gap], start: float, end: float) -> float:
     return max(0.0, end - start - lost(gaps, start, end))
 
 
-def compact(gaps: Iterable[Gap]) -> list[Gap]:
-    """Beyond the limit the closest neighbours become one gap, which can only lessen the watched time."""
-    listed = sorted(gaps)
-    while len(listed) > _MOST_GAPS:
-        index = min(range(len(listed) - 1), key=lambda at: listed[at + 1].start - listed[at].end)
-        one, other = listed[index : index + 2]
-        node = one.node if one.node == other.node else "several nodes"
-        reason = one.reason if one.reason == other.reason else "several causes"
-        listed[index : index + 2] = [Gap(one.start, max(one.end, other.end), node, reason)]
-    return listed
+def _joined(gaps: Sequence[Gap]) -> Gap:
+    start, end = gaps[0].start, max(gap.end for gap in gaps)
+    nodes, reasons = {gap.node for gap in gaps}, {gap.reason for gap in gaps}
+    node = nodes.pop() if len(nodes) == 1 else "several nodes"
+    reason = reasons.pop() if len(reasons) == 1 else "several causes"
+    return Gap(start, end, node, reason, lost(gaps, start, end) / (end - start))
+
+
+def compact(gaps: Sequence[Gap]) -> list[Gap]:
+    """Beyond the limit the closest neighbours become one gap, which holds the time that they lost and no more."""
+    kept = []
+    for left in (True, False):  # these count differently, so they stay apart
+        listed = sorted(gap for gap in gaps if (gap.reason == NODE_LEFT) == left and gap.end > gap.start)
+        while len(listed) > _MOST_GAPS:
+            spans = [max(one.end, other.end) - one.start for one, other in zip(listed, listed[1:])]
+            index = spans.index(min(spans))
+            listed[index : index + 2] = [_joined(listed[index : index + 2])]
+        kept += listed
+    return sorted(kept)

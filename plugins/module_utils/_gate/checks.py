@@ -92,11 +92,13 @@ def _window(case: Case, evidence: Evidence) -> Outcome:
 
 
 def _activity(case: Case, evidence: Evidence) -> Outcome:
-    if evidence.last_post and evidence.last_post >= case.stage_since:
+    # What is older than the lookback is not replayed, so it can't vouch for the candidate either.
+    since = max(case.stage_since, case.now - case.gate.lookback.seconds)
+    if evidence.last_post and evidence.last_post >= since:
         return True, f"the observing policy last posted at {moment(evidence.last_post)}", None
     return (
         False,
-        f"the observing policy has posted nothing since {moment(case.stage_since)}: run the agent on real work",
+        f"the observing policy has posted nothing since {moment(since)}: run the agent on real work",
         None,
     )
 
@@ -151,7 +153,10 @@ def _replay(case: Case, evidence: Evidence) -> Outcome:
 
 def _quiet(case: Case, evidence: Evidence) -> Outcome:
     firsts = {path: seen.first for path, seen in evidence.baseline.tables["paths"].items()}
+    harmless = replay.lookups(evidence.baseline)
     for key, seen in evidence.baseline.tables["destinations"].items():
+        if key in harmless:
+            continue
         protocol, network, port = destination_of(key)
         allow = case.state.candidate.allowing(protocol, network, port)
         listed = (f"expected {e.cidr}" for e in case.gate.expected if e.cidr and network.network_address in e.cidr)
@@ -207,12 +212,16 @@ def canary_fault(name: str, state: State | None, evidence: Evidence | None, gate
     """Why another team's enforcing doesn't yet vouch for ours."""
     if not state or not state.enforced or state.enforced_since is None:
         return f"{name} is not enforcing"
-    evidence, since = usable(evidence, state), state.enforced_since
+    if state.monitored:
+        return f"{name} only monitors its latest edit"
+    evidence = usable(evidence, state)
     if not evidence or now - (evidence.through or 0) > gate.fresh_for.seconds:
         return f"the evidence of {name} is not fresh: run collect there"
-    last_kill = max((kill["time"] for kill in evidence.kills), default=0)
-    since = max(since, last_kill)
+    since, after = max(
+        (state.enforced_since, "it began to enforce"),
+        (evidence.last_unenforced or 0, "its policy was last missing from a node"),
+        *((kill["time"], "its last kill") for kill in evidence.kills),
+    )
     if (evidence.last_post or 0) <= since + 1 or _watched(evidence, since) < gate.monitor_for.seconds:
-        after = "its last kill" if since == last_kill else "it began to enforce"
         return f"{name} needs {gate.monitor_for} of watched work since {after}, at {moment(since)}"
     return None

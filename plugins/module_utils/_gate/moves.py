@@ -52,7 +52,7 @@ def settle(old: State | None, cluster: Cluster, candidate: Rules, now: float) ->
         monitored_since=(state.monitored_since if carries_on else now) if monitors else None,
         enforced=enforced,
         enforced_since=state.enforced_since if enforced else None,
-        override=state.override or not enforced,
+        override=state.override or not (enforced and enforced.kills),
     )
 
 
@@ -72,14 +72,9 @@ def advance(state: State, checks: Sequence[Check], now: float) -> State:
     return replace(state, monitored=state.candidate, monitored_since=now, hold=False)
 
 
+def lowered(state: State) -> State:
+    return replace(state, enforced=None, enforced_since=None, override=True, intent=None)
+
+
 def rolled_back(state: State) -> State:
-    return replace(
-        state,
-        monitored=None,
-        monitored_since=None,
-        enforced=None,
-        enforced_since=None,
-        override=True,
-        hold=True,
-        intent=None,
-    )
+    return replace(lowered(state), monitored=None, monitored_since=None, hold=True)

@@ -83,6 +83,8 @@ def _opens(rules: Rules) -> Iterator[list[Object]]:
 
 
 def _hooks(rules: Rules, *, override: bool) -> Iterator[tuple[str, list[Object], list[Any]]]:
+    if not override and not rules.kills:
+        raise ValueError("a policy that neither refuses nor kills would do nothing")
     stop = [*([_REFUSE] if override else []), *([_KILL] if rules.kills else [])]
     for protocol in ("tcp", "udp") if override else ():
         of_protocol = {"index": 0, "operator": "Protocol", "values": [f"IPPROTO_{protocol.upper()}"]}

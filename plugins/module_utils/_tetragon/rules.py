@@ -180,7 +180,9 @@ def _entry(entry: Destination, facts: Facts) -> Iterator[Allow]:
     service = facts.service(entry.service) if entry.service else None
     if entry.cidr:
         yield Allow(name, (entry.cidr,), tcp)
-    if entry.host and (facts.resolves_names or not entry.cidr):
+    # An ExternalName Service is a host name by another spelling.
+    external = service and not (service.selector or service.addresses)
+    if external or (entry.host and (facts.resolves_names or not entry.cidr)):
         yield Allow(name, EVERYWHERE, tcp, anywhere=True, udp=merge_ports((Ports(0, 0), *spans)))
     if service:
         used = [port for port in service_ports(entry, service) if port.protocol == "tcp"]

@@ -15,7 +15,7 @@ from ..._evidence.timeline import Gap, lost
 from ..._gate.review import describe_kill
 from ..._gate.state import State
 from ..._gate.words import span
-from ..._manifests.objects import Object, dig, is_running
+from ..._manifests.objects import Object, Owner, dig, is_running, name_of
 from ..._policy.fleet import some
 from ..._policy.problems import CageError
 from ..api import in_parallel
@@ -52,15 +52,16 @@ def _prepare(inquiry: Inquiry, name: str, state: State, stored: Stored[Evidence]
         evidence = Evidence(rules.namespace, rules.selector)
     evidence.unread = []
     evidence.baseline.forget_before(inquiry.rollout.clock() - state.lookback)
-    if inquiry.blind_pods(rules):
-        evidence.last_blind = inquiry.rollout.clock()
     pods: dict[str, list[tuple[float, float | None]]] = {}
     for pod in inquiry.pods(rules):
         pods.setdefault(pod["spec"].get("nodeName", ""), []).append(_lifetime(pod))
+        if inquiry.blind_spot(pod):
+            evidence.last_blind = max(evidence.last_blind or 0, _lifetime(pod)[1] or inquiry.rollout.clock())
     section = policy.teams[name].cluster if name in policy.teams else None
     sound = section and all(problem.team not in (name, None) for problem in policy.problems)
     files = list(section.evidence.files) if section and sound else state.files
-    watch = Watch(evidence, rules, state.observed_since or 0, pods)
+    enforcing = name_of(state.policies(Owner(policy.fleet, name))[-1]) if state.enforced else None
+    watch = Watch(evidence, rules, state.observed_since or 0, pods, enforcing)
     return _Team(name, state, stored, watch, files, list(evidence.gaps), evidence.kill_count)
 
 
@@ -101,6 +102,11 @@ def _from_nodes(inquiry: Inquiry, teams: list[_Team]) -> dict[str, Any]:
     return {"bytes_read": sum(size for size, _, _ in results.values()), "collect_every": every and round(every)}
 
 
+def _from_files(team: _Team, now: float) -> None:
+    watch = team.watch
+    watch.named_nodes = saved.collect(watch.evidence, team.files, watch.rules, watch.since, now)
+
+
 def _report(inquiry: Inquiry, team: _Team) -> list[dict[str, Any]]:
     rollout, evidence = inquiry.rollout, team.watch.evidence
     gaps = [gap for gap in (*evidence.gaps, *evidence.unread) if gap not in team.gaps_before]
@@ -112,6 +118,14 @@ def _report(inquiry: Inquiry, team: _Team) -> list[dict[str, Any]]:
             f"{span(lost(gaps, team.watch.since, rollout.clock()))} went unwatched ({causes}){often}",
             team.name,
         )
+    if team.watch.unenforced:
+        rollout.note("warning", f"it is not enforced on {some(team.watch.unenforced)}. Fix: run site", team.name)
+    strangers = (
+        team.watch.named_nodes and inquiry.sensor.nodes and team.watch.named_nodes.isdisjoint(inquiry.sensor.nodes)
+    )
+    if strangers:
+        message = "its files name none of this cluster's nodes. Fix: give each cluster its own cluster.evidence.files"
+        rollout.note("warning", message, team.name)
     for table, seen in evidence.baseline.overflow.items():
         if table in ("destinations", "paths"):
             rollout.note(
@@ -175,8 +189,6 @@ def run(rollout: Rollout, notify: Notify | None = None) -> dict[str, Any]:
     live = [team for team in teams if not team.files]
     read = live if live and rollout.attempt(None, lambda: result.update(_from_nodes(inquiry, live))) else []
     for team in teams:
-        watch = team.watch
-        from_files = partial(saved.collect, watch.evidence, team.files, watch.rules, watch.since, rollout.clock())
-        if rollout.attempt(team.name, from_files) if team.files else read:
+        if rollout.attempt(team.name, partial(_from_files, team, rollout.clock())) if team.files else read:
             rollout.attempt(team.name, partial(finish, team))
     return result

@@ -54,12 +54,16 @@ class _Team:
             self.swap.commit(old or new, new, sensor_required=required)
         except (NoOverride, NotLoaded) as error:
             no_override = isinstance(error, NoOverride) or "overrid" in str(error).lower() or "fmod_ret" in str(error)
-            if not (no_override and new.enforced and new.enforced.kills and new.override):
+            if no_override and new.enforced and new.enforced.kills and new.override:
+                new = replace(new, override=False)
+            elif no_override and before.enforced and not before.override:
+                # It has asked not to be killed any more, and refusing is not to be had.
+                self._note("warning", f"back at monitor, as on_violation: deny needs Override: {error}")
+                new = replace(moves.lowered(new), monitored=self.candidate, monitored_since=self.rollout.clock())
+            else:
                 refusing = " (on_violation: deny needs Override)" if no_override else ""
-                raise CageError(
-                    f"stays at {before.stage} with its old policies, as the new one can't load{refusing}: {error}"
-                ) from None
-            new = replace(new, override=False)
+                message = f"stays at {before.stage} with its old policies, as the new one can't load{refusing}"
+                raise CageError(f"{message}: {error}") from None
             self.swap.commit(old or new, new, sensor_required=required)
         return new
 
@@ -135,7 +139,7 @@ class _Team:
         state = moves.settle(old, cluster, self.candidate, self.rollout.clock())
         if old and old.enforced and not state.enforced:
             # Lowering waits for nothing, not even for the monitoring policy to load.
-            old = self._commit(old, replace(old, enforced=None, enforced_since=None, intent=None), "lower")
+            old = self._commit(old, moves.lowered(old), "lower")
         self.swap.observe(state)
         state = self._commit(old, state, "edit" if old else "observe")
         step = moves.next_step(state, cluster)
