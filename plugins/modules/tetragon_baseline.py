@@ -86,9 +86,12 @@ def main() -> None:
     )
     selector = {name: verbatim(value) for name, value in module.params["selector"].items()}
     try:
-        module.exit_json(changed=False, **summarise(module.params["src"], module.params["namespace"], selector))
+        found = summarise(module.params["src"], module.params["namespace"], selector)
     except CageError as error:
         module.fail_json(msg=str(error))
+    if found["skipped_lines"] and not found["binaries"]:
+        module.warn("Nothing was found, but some lines could not be read. The files must hold one JSON event a line.")
+    module.exit_json(changed=False, **found)
 
 
 if __name__ == "__main__":

@@ -398,6 +398,9 @@ def test_a_canary_on_another_api_server(bed, team, tmp_path):
     team.promote().succeeded()
     team.work(1.1)
     assert team.refusing("near", connect) == ["canary"]
+    hosts = {"near": {"cage_kubeconfig": team.kubeconfig}, "far": {"cage_kubeconfig": far.kubeconfig}}
+    note = play(bed, "review", "--limit=near", clusters=hosts, cage_team_a=team.policy, **team.variables).succeeded()
+    assert "NO canary: a on far is not enforcing" in note.output
     canary.ahead = team.ahead - 1200
     for step in (namespace, tracing_policy):
         canary.run(step).succeeded()
@@ -462,7 +465,7 @@ def test_short_jobs_an_upgrade_and_a_node_that_leaves_get_through(cluster, senso
         "--field-selector=spec.nodeName=node1",
     )
     sensor.wait()
-    sensor.machine.run("kill $(grep -l 'hostname-override.node[3]' /proc/[0-9]*/cmdline | cut -d/ -f3)")
+    sensor.machine.run("kill $(grep -lzx 'node[3]' /proc/[0-9]*/cmdline | cut -d/ -f3)")
     cluster.kubectl("delete", "node", "node3")
     team.work(0, "node1")
     assert team.reach_enforce().stages() == ["enforce", "observe"]

@@ -8,6 +8,7 @@ import socket
 import pytest
 import yaml
 
+from tests.bed import recording
 from tests.bed.cache import REPO
 from tests.bed.processes import free_port
 from tests.harness import ansible, host_variables, play
@@ -194,3 +195,22 @@ def test_a_role_works_alone_with_its_own_variables_and_the_filter_beside_it(bed,
     )
     play(bed, tmp_path / "own.yml", clusters={"localhost": {}}).succeeded()
     assert "created" in cluster.kubectl("create", "-n", name, "-f", f"{tmp_path}/pod.json")
+
+
+def test_the_filters_and_the_baseline_module_as_a_playbook_uses_them(bed, tmp_path):
+    documented = [
+        task
+        for path in sorted(REPO.glob("plugins/filter/[a-z]*.py"))
+        for task in yaml.safe_load(re.search(r'EXAMPLES = r"""(.*?)"""', path.read_text(), re.DOTALL)[1])
+    ]
+    source = {"src": [str(recording.FOLDER / "observe.jsonl")], "namespace": "agentes", "selector": {"app": "ai-agent"}}
+    counted = "{'address': '198.51.100.7', 'port': 8000, 'protocol': 'tcp', 'count': 3} in seen.destinations"
+    tasks = [
+        *documented,
+        {"agentcage.fleet.tetragon_baseline": source, "register": "seen"},
+        {"assert": {"that": counted}},
+    ]
+    (tmp_path / "own.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}]))
+    output = ansible(bed, tmp_path / "own.yml").succeeded().output
+    for shown in ("msg: kill", "runtimeClassName: gvisor", "::ffff:192.0.2.0/123", "- dev2"):
+        assert shown in output

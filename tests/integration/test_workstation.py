@@ -268,3 +268,48 @@ def test_a_renamed_project_and_a_linked_home_file_keep_their_records(bed, host):
     assert "moved/.ai-jail: the policy overrides" not in run(bed, host, **common).succeeded().summary
     run(bed, host, "-e", "cage_only=a", playbook="remove", **common).succeeded()
     assert host.attempt("grep -rl -e trust_project -e agentcage dot src/moved/.git/info", "dev1").stdout == ""
+
+
+BREW = """#!/bin/sh
+echo "$(id -un) $*" >>/tmp/calls
+case $1 in
+  info) echo '{"formulae": [{"versions": {"stable": "2.14.0"}}]}' ;;
+  install) mkdir -p /opt/homebrew/opt/ai-jail/bin && cp /srv/ai-jail /opt/homebrew/opt/ai-jail/bin ;;
+esac
+"""
+MISE = '#!/bin/sh\necho "$(id -un) $1 $2" >>/tmp/calls\nmkdir "$3" && cp /srv/ai-jail "$3"\n'
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "script", "call"),
+    [
+        ("brew", "/opt/homebrew/bin/brew", BREW, "dev1 install akitaonrails/tap/ai-jail"),
+        ("mise", "/usr/local/bin/mise", MISE, "root install-into github:akitaonrails/ai-jail@2.14.0"),
+    ],
+    ids=["brew", "mise"],
+)
+def test_the_tasks_around_an_installer_that_needs_the_internet(bed, host, method, path, script, call):
+    """Scripts stand in for brew and mise, so this says nothing of how those programs behave."""
+    host.write("/srv/ai-jail", OLD_BINARY.format("2.14.0"))
+    host.write(path, script)
+    host.run(f"chmod 755 /srv/ai-jail {path}; chown -R dev1 /opt/homebrew || true")
+    run(bed, host, "--tags=ai_jail", cage_team_app=APP, ai_jail_method=method).succeeded()
+    assert call in host.run("cat /tmp/calls")
+    assert host.run("stat -c %U /usr/local/bin/ai-jail && ai-jail") == "root\nai-jail 2.14.0\n"
+
+
+def test_apparmor_gets_a_profile_for_bwrap_alone(bed, host):
+    """This kernel has no AppArmor. A file stands in for its sysctl, and a wrapper for its refusal."""
+    run(bed, host, "--tags=bubblewrap", cage_team_app=APP).succeeded()
+    refuses = "[ -e /run/loaded ] || { echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1; }"
+    host.write(
+        "/usr/sbin/apparmor_parser", '#!/bin/sh\n[ "$1" = --replace ] && cp "$2" /run/loaded || rm /run/loaded\n'
+    )
+    host.write("/usr/bin/bwrap", f"#!/bin/sh\n{refuses}\n")
+    host.run("chmod 755 /usr/sbin/apparmor_parser; mount -t tmpfs tmpfs /proc/sys/kernel")
+    host.write("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1")
+    run(bed, host, "--tags=bubblewrap", cage_team_app=APP).succeeded()
+    assert "profile agentcage-bwrap /usr/bin/bwrap flags=(unconfined)" in host.run("cat /run/loaded")
+    assert host.run("cat /proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1"
+    run(bed, host, "-e", "cage_only=app", playbook="remove").succeeded()
+    assert host.attempt("ls /run/loaded || ls /etc/apparmor.d/agentcage-bwrap").returncode

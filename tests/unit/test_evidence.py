@@ -39,6 +39,7 @@ def in_pieces(line, wrap):
 FORMS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "crlf and bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "times with an offset": lambda text: text.replace('Z"', '+0000"'),
     "utf-16": lambda text: text.encode("utf-16"),
     "blank lines, no last newline": lambda text: text.replace("\n", "\n\n").strip(),
     "containerd": lambda text: "".join(

@@ -24,10 +24,10 @@ def _second(text: str) -> float:
 
 def seconds(stamp: str) -> float:
     """An RFC 3339 time, with any number of decimals."""
-    found = re.fullmatch(r"(.{19})(\.[0-9]+)?(Z|[+-][0-9:]{5})", stamp)
+    found = re.fullmatch(r"(.{19})(\.[0-9]+)?(?:Z|([+-][0-9]{2}):?([0-9]{2}))", stamp)
     if not found:
         raise ValueError("not a time")
-    return _second(found[1] + found[3].replace("Z", "+00:00")) + float(found[2] or 0)
+    return _second(f"{found[1]}{found[3] or '+00'}:{found[4] or '00'}") + float(found[2] or 0)
 
 
 @functools.lru_cache(maxsize=4096)

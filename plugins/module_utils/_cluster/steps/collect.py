@@ -36,6 +36,7 @@ class _Team:
     files: list[str]
     gaps_before: list[Gap]
     kills_before: int
+    skipped_before: int
 
 
 def _lifetime(pod: Object) -> tuple[float, float | None]:
@@ -62,7 +63,7 @@ def _prepare(inquiry: Inquiry, name: str, state: State, stored: Stored[Evidence]
     files = list(section.evidence.files) if section and sound else state.files
     enforcing = name_of(state.policies(Owner(policy.fleet, name))[-1]) if state.enforced else None
     watch = Watch(evidence, rules, state.observed_since or 0, pods, enforcing)
-    return _Team(name, state, stored, watch, files, list(evidence.gaps), evidence.kill_count)
+    return _Team(name, state, stored, watch, files, list(evidence.gaps), evidence.kill_count, evidence.skipped_lines)
 
 
 def _from_nodes(inquiry: Inquiry, teams: list[_Team]) -> dict[str, Any]:
@@ -118,6 +119,8 @@ def _report(inquiry: Inquiry, team: _Team) -> list[dict[str, Any]]:
             f"{span(lost(gaps, team.watch.since, rollout.clock()))} went unwatched ({causes}){often}",
             team.name,
         )
+    if evidence.skipped_lines > team.skipped_before:
+        rollout.note("info", f"{evidence.skipped_lines - team.skipped_before} lines were torn, or no event", team.name)
     if team.watch.unenforced:
         rollout.note("warning", f"it is not enforced on {some(team.watch.unenforced)}. Fix: run site", team.name)
     strangers = (
