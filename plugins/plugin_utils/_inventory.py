@@ -48,7 +48,8 @@ def read_host(name: str, tracks: Sequence[str], names: Sequence[str], get: Calla
                 Problem(team[1] if team else None, variable, f"it can't be read: {error.message.rstrip('.')}", fix)
             )
             variables[variable] = {}
-    problems += filter(None, map(misspelt, names))
+    unset = [word for word in ("context", "kubeconfig") if "cluster" in tracks and f"cage_{word}" not in names]
+    problems += filter(None, (misspelt(variable, unset) for variable in names))
     return Host(name, tuple(tracks), variables, tuple(problems))
 
 

@@ -157,6 +157,15 @@ def test_the_filter_hides_no_data_and_keeps_a_class_of_the_right_kind():
         "env": [{"name": "HOME", "value": "/work/home"}],
         "volumeMounts": [{"name": "d", "mountPath": "/work"}],
     }
-    spec = harden_any({"containers": [container], "runtimeClassName": "runsc-kvm"}, SECTION, make_facts({}), "gvisor")
+    spec = harden_any(
+        {
+            "containers": [container],
+            "volumes": [{"name": "d", "persistentVolumeClaim": {}}],
+            "runtimeClassName": "runsc-kvm",
+        },
+        SECTION,
+        make_facts({}),
+        "gvisor",
+    )
     assert [mount["mountPath"] for mount in spec["containers"][0]["volumeMounts"]] == ["/work", "/tmp"]
     assert spec["runtimeClassName"] == "runsc-kvm"

@@ -31,7 +31,7 @@ from tests.bed.node import IMAGE
 from tests.bed.processes import wait_for
 from tests.bed.recording import EGRESS, TOKEN_READ, replay
 from tests.bed.sensor import Sensor
-from tests.harness import Result, play, rollout_of
+from tests.harness import Result, play, roll_out, rollout_of
 from tests.policies import team_of
 
 pytestmark = pytest.mark.root
@@ -294,6 +294,9 @@ def test_a_policy_that_fails_to_load_on_one_node_leaves_the_old_one(sensor, team
     sensor.fail_to_load("node2", f"{team.name}/agentcage-enforce", None)
     assert [line.split()[0] for line in team.run(tracing_policy).succeeded().written] == ["created", "deleted"]
     assert team.run(tracing_policy).written == []
+
+    renamed = roll_out(team.kubeconfig, {"cage_fleet": team.name}, steps=[tracing_policy], b=team.policy)
+    assert (renamed.written, "team a still enforces" in renamed.said("error")) == ([], True)
 
     team.egress.pop()
     assert "an edit that stops more is only monitored" in team.run(tracing_policy).said("info")

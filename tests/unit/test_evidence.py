@@ -234,3 +234,7 @@ def test_a_flood_overflows_and_the_record_still_fits_a_config_map():
         evidence.baseline.add(Call(*common, path="\U0001f600" * 390 + str(number)))
     assert {"destinations", "paths"} <= evidence.baseline.overflow.keys()
     assert len(json.dumps(evidence.to_data())) < 600_000
+
+
+def test_what_many_nodes_lose_at_once_is_the_worst_nodes_share():
+    assert lost([Gap(0, 100, f"node{number}", "lost", 0.01) for number in range(20)], 0, 100) == 1

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from ansible_collections.agentcage.fleet.plugins.module_utils._host import ai_jail, files, git, mount_plan, userns
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.audit import Launch, judge
-from ansible_collections.agentcage.fleet.plugins.module_utils._host.projects import Projects, no_grants
+from ansible_collections.agentcage.fleet.plugins.module_utils._host.projects import Projects, masked_paths, no_grants
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.sysctl import Kernel
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError, Note
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation import specs
@@ -208,3 +208,14 @@ def test_an_unknown_bwrap_option_is_not_passed_over():
 
 def test_a_name_chosen_by_an_agent_cannot_drive_the_terminal():
     assert Note("error", "a\x1b[2J\nb ñ").message == "a\\x1b[2J\\nb ñ"
+
+
+def test_masks_match_dot_files_and_walk_no_link(home):
+    project = home / "src/[x] web"
+    for name in (".certs/a.pem", ".prod.env", "b.pem"):
+        (project / name).parent.mkdir(exist_ok=True)
+        (project / name).touch()
+    for name in ("one", "two"):
+        (project / name).symlink_to(".")
+    found = masked_paths(["**/*.pem", "./*.env", "*/b.pem", "absent"], str(home), str(project))
+    assert found == [str(project / name) for name in (".certs/a.pem", ".prod.env", "b.pem")]

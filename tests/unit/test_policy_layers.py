@@ -133,13 +133,15 @@ def test_an_exception_for_one_destination_opens_no_other():
         ("cage_overides_a", "cage_overrides_a"),
         ("cage_kube_context", "cage_context"),
         ("cage_a_overrides", "cage_overrides_a"),
+        ("cage_kubeconfig_dir", None),
+        ("cage_owner_team", None),
         ("cage_user", "cage_users"),
         ("cage_registry", None),
         ("cage_team_a", None),
     ],
 )
 def test_near_misses_of_variable_names(name, meant):
-    assert (misspelt(name) and misspelt(name).fix.split()[-1]) == meant
+    assert (misspelt(name, ["context"]) and misspelt(name, ["context"]).fix.split()[-1]) == meant
 
 
 def test_a_fault_is_told_once_with_its_hosts_and_dangling_names_are_caught():

@@ -234,3 +234,12 @@ def test_secret_paths_and_observation_sees_each(path, killed):
 
 def test_a_granted_token_is_not_guarded():
     assert verdict(policy_of(token=True), opens(TOKEN)) == "allow"
+
+
+def test_a_headless_service_opens_only_its_endpoints():
+    service = {"name": "a/b", "endpoints": ["192.0.2.7"], "ports": [{"port": 5432}]}
+    policy = policy_of([{"service": "a/b", "ports": [5432]}], {**FACTS, "services": [service]})
+    assert [verdict(policy, connects(address, 5432)[1]) for address in ("192.0.2.7", "203.0.113.9")] == [
+        "allow",
+        "kill",
+    ]

@@ -12,6 +12,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .._gate.checks import waiver_for
 from .._gate.state import State
 from .._manifests import objects
 from .._manifests.objects import TRACING_POLICY, Object, dig, name_of, namespace_of
@@ -46,9 +47,8 @@ class Room:
         with self._lock:
             if self._all + spare >= limits.MOST_POLICIES:
                 raise CageError(
-                    f"{name_of(policy)} was not applied: a node holds {limits.MOST_POLICIES} pod-scoped "
-                    "policies, and one "
-                    "place stays free for swaps. Fix: delete unused TracingPolicies, or move teams to another cluster"
+                    f"{name_of(policy)} was not applied: a node holds {limits.MOST_POLICIES} pod-scoped policies, "
+                    "and one place stays free for swaps. Fix: delete unused ones, or move teams to another cluster"
                 )
             if overrides and self._overriding + spare >= limits.MOST_OVERRIDING:
                 raise NoOverride(
@@ -65,14 +65,8 @@ class Swap:
     def __init__(
         self, inquiry: Inquiry, room: Room, tenant: Tenant, stored: Stored[State], load_timeout: float
     ) -> None:
-        self.inquiry, self.room, self.tenant, self.stored, self.load_timeout = (
-            inquiry,
-            room,
-            tenant,
-            stored,
-            load_timeout,
-        )
-        self.rollout = inquiry.rollout
+        self.inquiry, self.rollout, self.room = inquiry, inquiry.rollout, room
+        self.tenant, self.stored, self.load_timeout = tenant, stored, load_timeout
         ours = self.rollout.objects_of(tenant.name, [TRACING_POLICY])
         self.live = {name_of(item): item for item in ours if namespace_of(item) == tenant.namespace}
 
@@ -83,7 +77,7 @@ class Swap:
         if not sensor_required:
             # An edit that allows more must not wait for an idle node. But an enforcing policy isn't swapped unseen.
             answering = [node for node in nodes if not sensor.states()[node].error]
-            waived = any(waiver.check == "sensor" for waiver in self.tenant.cluster.gate.waive)
+            waived = waiver_for("sensor", self.tenant.cluster.gate, self.rollout.clock())
             strict = any(name.startswith(ENFORCE_PREFIX) for name in names) and not waived
             nodes = sorted({*(answering or nodes), *(hosts_of(pods) & set(nodes))}) if strict else answering
         while nodes or sensor_required:

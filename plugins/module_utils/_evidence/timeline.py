@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 _MOST_GAPS = 150
+_SEVERAL = "several nodes"
 NODE_LEFT = "the node left before it was read"
 
 
@@ -18,12 +19,20 @@ class Gap:
     share: float = 1  # how much of that time was lost
 
 
+def _share(gaps: Iterable[Gap]) -> float:
+    """Of gaps at one time, the worst node's count. Those that were merged across nodes could be any node's."""
+    by_node: dict[str, float] = {}
+    for gap in gaps:
+        by_node[gap.node] = by_node.get(gap.node, 0) + gap.share
+    return min(1, by_node.pop(_SEVERAL, 0) + max(by_node.values(), default=0))
+
+
 def lost(gaps: Iterable[Gap], start: float, end: float) -> float:
     """The seconds between two times that lie in any gap."""
     inside = [gap for gap in gaps if gap.end > start and gap.start < end]
     edges = sorted({start, end, *(edge for gap in inside for edge in (gap.start, gap.end) if start < edge < end)})
     return sum(
-        (right - left) * min(1, sum(gap.share for gap in inside if gap.start <= left and right <= gap.end))
+        (right - left) * _share(gap for gap in inside if gap.start <= left and right <= gap.end)
         for left, right in zip(edges, edges[1:])
     )
 
@@ -35,7 +44,7 @@ def watched(gaps: Sequence[Gap], start: float, end: float) -> float:
 def _joined(gaps: Sequence[Gap]) -> Gap:
     start, end = gaps[0].start, max(gap.end for gap in gaps)
     nodes, reasons = {gap.node for gap in gaps}, {gap.reason for gap in gaps}
-    node = nodes.pop() if len(nodes) == 1 else "several nodes"
+    node = nodes.pop() if len(nodes) == 1 else _SEVERAL
     reason = reasons.pop() if len(reasons) == 1 else "several causes"
     return Gap(start, end, node, reason, lost(gaps, start, end) / (end - start))
 

@@ -195,16 +195,20 @@ def usable(evidence: Evidence | None, state: State) -> Evidence | None:
     return evidence if fits else None
 
 
+def waiver_for(check: str, gate: Gate, now: float) -> str | None:
+    today = datetime.datetime.fromtimestamp(now, datetime.timezone.utc).date()
+    return next((f"until {w.until}: {w.reason}" for w in gate.waive if w.check == check and w.until >= today), None)
+
+
 def run(case: Case) -> list[Check]:
-    today = datetime.datetime.fromtimestamp(case.now, datetime.timezone.utc).date()
     evidence = usable(case.evidence, case.state)
     checks = []
     for name, test in _TESTS.items():
         passed, message, wait = test(case, evidence or Evidence(case.cluster.namespace, case.cluster.selector))
         if not evidence and name in ("replay", "fresh"):
             passed, message, wait = False, "there is no evidence yet for this namespace and selector: run collect", None
-        waivers = (f"until {w.until}: {w.reason}" for w in case.gate.waive if w.check == name and w.until >= today)
-        checks.append(Check(name, passed, message, None if passed else wait, None if passed else next(waivers, None)))
+        waived = None if passed else waiver_for(name, case.gate, case.now)
+        checks.append(Check(name, passed, message, None if passed else wait, waived))
     return checks
 
 

@@ -19,12 +19,11 @@ from . import files, mount_plan
 from .accounts import Account, run
 from .ai_jail import JAIL_ENV
 from .mount_plan import Plan
-from .projects import POLICY_FILE, Grants, Projects, masked_paths, no_grants
+from .projects import MOST_FOLDERS, POLICY_FILE, Grants, Projects, masked_paths, no_grants
 from .teams import Spec, teams_of, users_of
 
 CONTROLS = ("filesystem", "secrets", "egress", "kernel", "no_push")
 _OWN_SOCKET = re.compile(r"/tmp/ai-jail-(proxy|forward)\.[0-9.]+\.sock")
-_MOST_FOLDERS = 20000  # searched for planted policy files in one project
 
 Fault = tuple[str, str]  # the control, and what is wrong
 
@@ -94,7 +93,7 @@ def judge(plan: Plan, launch: Launch, *, exact: bool = True) -> list[Fault]:
 def _planted(project: str) -> list[str]:
     """Subfolders with a policy file. ai-jail trusts all that lies under a trusted project."""
     found = []
-    for folder, below, names in itertools.islice(os.walk(project), _MOST_FOLDERS):
+    for folder, below, names in itertools.islice(os.walk(project), MOST_FOLDERS):
         below[:] = [name for name in below if name not in (".git", "node_modules")]
         if POLICY_FILE in names and folder != project:
             found.append(folder)

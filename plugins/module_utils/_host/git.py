@@ -63,7 +63,8 @@ def _index_names(index: bytes, hash_size: int) -> Iterator[bytes]:
 
 def tracked(project: str, names: Sequence[str]) -> list[str]:
     """Which of these files or folders, relative to the project, are in git's index."""
-    index = files.peek(f"{project}/.git/index", project, largest=2**28)
+    linked = shared_folder(project) and os.path.realpath(os.path.join(project, _pointer(f"{project}/.git", project)))
+    index = files.peek(f"{linked or project + '/.git'}/index", linked or project, largest=2**28)
     wanted = {os.fsencode(name): name for name in names if index[7:8] == b"\x04" or os.fsencode(name) in index}
     hash_size = 32 if re.search(rb"objectformat\s*=\s*sha256", files.peek(f"{project}/.git/config", project)) else 20
     try:

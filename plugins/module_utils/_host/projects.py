@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import fnmatch
 import glob
+import itertools
 import json
 import os
 import re
@@ -16,6 +18,7 @@ from . import git
 from .teams import Entry, Spec
 
 POLICY_FILE = ".ai-jail"
+MOST_FOLDERS = 20000  # searched in one project
 
 _STRING = r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\''
 
@@ -170,7 +173,24 @@ def no_grants(mask: list[str], *, lockdown: bool) -> Grants:
     )
 
 
+def _matches(folder: str, steps: list[str]) -> Iterator[str]:
+    """Unlike `glob`, it sees dot files, as ai-jail does, and no wildcard leads it through a symlink."""
+    if not steps:
+        yield from [folder] if os.path.lexists(folder) else []
+    elif not glob.has_magic(steps[0]):
+        yield from _matches(os.path.join(folder, steps[0]), steps[1:])
+    elif steps[0] == "**":
+        for below, _, _ in itertools.islice(os.walk(folder), MOST_FOLDERS):
+            yield from _matches(below, steps[1:])
+    else:
+        _, folders, names = next(os.walk(folder), (folder, list[str](), list[str]()))
+        for path in (os.path.join(folder, name) for name in fnmatch.filter(folders + names, steps[0])):
+            yield from () if steps[1:] and os.path.islink(path) else _matches(path, steps[1:])
+
+
 def masked_paths(masks: list[str], home: str, folder: str) -> list[str]:
     """What the masks name today."""
-    patterns = (expand(mask, glob.escape(home), glob.escape(folder)) for mask in masks)
-    return sorted({normalise(path) for pattern in patterns for path in glob.glob(pattern, recursive=True)})
+    starts = (
+        (home, mask[2:]) if mask.startswith("~/") else ("/" if mask.startswith("/") else folder, mask) for mask in masks
+    )
+    return sorted({normalise(path) for start, mask in starts for path in _matches(start, mask.strip("/").split("/"))})

@@ -16,7 +16,7 @@ from . import ai_jail, files, git
 from .accounts import Account
 from .ledger import Ledger
 from .managed import Target, target_of
-from .projects import POLICY_FILE, Projects, masked_paths, restrictions
+from .projects import POLICY_FILE, Projects, masked_paths
 from .teams import Request, Spec, effective, teams_of, users_of
 
 
@@ -46,8 +46,7 @@ def _project(projects: Projects, folder: str) -> dict[str, Any]:
         return {"folder": ascii(folder), "error": f"the name of {folder!a} is not UTF-8. Fix: rename it"}
     except CageError as error:
         return {"folder": folder, "error": str(error)}
-    own = restrictions(files.peek(f"{folder}/{POLICY_FILE}", folder).decode(errors="replace"))["mask"]
-    paths = masked_paths([*grants["mask"], *own], projects.home, folder)
+    paths = masked_paths(grants["mask"], projects.home, folder)
     masked = [os.path.relpath(path, folder) for path in paths if within(path, folder) and path.isprintable()]
     repository = git.folder(folder)
     config = files.peek(f"{repository}/config", repository) if repository else b""

@@ -55,7 +55,7 @@ def _bound(container: Object, resources: Resources) -> None:
             requests.setdefault(name, resources.requests[name])
 
 
-def _harden_container(container: Object, facts: Facts, resources: Resources) -> dict[str, str]:
+def _harden_container(container: Object, facts: Facts, resources: Resources, claims: set[str]) -> dict[str, str]:
     """Returns the empty folders that it now mounts, with their sizes."""
     context = _section(container, "securityContext")
     _drop_root(context, facts)
@@ -71,12 +71,9 @@ def _harden_container(container: Object, facts: Facts, resources: Resources) -> 
     wanted = (("work", "/work", resources.work), ("tmp", "/tmp", resources.tmp), ("home", home, resources.home))
     added = {}
     for name, path, size in wanted:
-        # A folder inside a writable mount is writable already, and a mount over it would hide what it holds.
-        taken = (
-            m
-            for m in mounts
-            if within(path, m["mountPath"]) and (not m.get("readOnly") or within(m["mountPath"], path))
-        )
+        # A mount inside a volume that keeps data would hide what is there.
+        over = (m for m in mounts if within(path, m["mountPath"]))
+        taken = (m for m in over if within(m["mountPath"], path) or (m["name"] in claims and not m.get("readOnly")))
         if path != "/" and not any(taken):
             mounts.append({"name": f"agentcage-{name}", "mountPath": path})
             added[f"agentcage-{name}"] = size
@@ -99,8 +96,9 @@ def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | No
         spec["runtimeClassName"] = runtime_class
 
     volumes = spec["volumes"] = spec.get("volumes") or []
+    claims = {volume["name"] for volume in volumes if volume.keys() & {"persistentVolumeClaim", "ephemeral", "csi"}}
     for container in (*(spec.get("initContainers") or ()), *spec["containers"]):
-        for name, size in _harden_container(container, facts, resources).items():
+        for name, size in _harden_container(container, facts, resources, claims).items():
             if all(volume["name"] != name for volume in volumes):
                 volumes.append({"name": name, "emptyDir": {"sizeLimit": size}})
     for volume in volumes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,13 +53,16 @@ def is_policy_variable(name: str) -> bool:
     return name in POLICY_VARIABLES or name.startswith((TEAM_PREFIX, OVERRIDES_PREFIX))
 
 
-def misspelt(name: str) -> Problem | None:
-    """Users may have `cage_*` variables of their own, so only a near miss of ours is an error."""
+def misspelt(name: str, unset: Sequence[str] = ()) -> Problem | None:
+    """Users may have `cage_*` variables of their own, so only a near miss of ours is an error.
+
+    Any name with one of the words in `unset` counts as one: their variables choose the cluster, and aren't there.
+    """
     if not name.startswith("cage_") or is_policy_variable(name) or name in OTHER_VARIABLES:
         return None
     near = nearest(name, POLICY_VARIABLES + OTHER_VARIABLES, cutoff=0.88)
-    near = near or next((f"cage_{word}" for word in ("context", "kubeconfig", "floor") if word in name), None)
-    if name.endswith(("_overrides", "_team")):
+    near = near or next((f"cage_{word}" for word in unset if word in name), None)
+    if name.endswith("_overrides"):
         team, _, word = name.removeprefix("cage_").rpartition("_")
         near = f"cage_{word}_{team or '<team>'}"
     word, _, team = name.removeprefix("cage_").partition("_")

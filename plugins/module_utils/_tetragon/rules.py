@@ -181,7 +181,7 @@ def _entry(entry: Destination, facts: Facts) -> Iterator[Allow]:
     if entry.cidr:
         yield Allow(name, (entry.cidr,), tcp)
     # An ExternalName Service is a host name by another spelling.
-    external = service and not (service.selector or service.addresses)
+    external = service and entry.ports and not (service.selector or service.addresses or service.endpoints)
     if external or (entry.host and (facts.resolves_names or not entry.cidr)):
         yield Allow(name, EVERYWHERE, tcp, anywhere=True, udp=merge_ports((Ports(0, 0), *spans)))
     if service:

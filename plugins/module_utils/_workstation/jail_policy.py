@@ -9,6 +9,7 @@ from typing import Any
 
 from .._host.projects import POLICY_FILE, no_grants
 from .._host.teams import Spec, teams_of
+from .._policy.exposure import expand, normalise
 from .._policy.network import under
 from .._policy.problems import Note
 from . import devcontainer, jail_config
@@ -30,9 +31,8 @@ def _project_files(name: str, user: Found, project: Found, spec: Spec) -> Iterat
     impose = partial(jail_config.project, grants=_direct(spec, project), command=project["command"])
     yield File(f"{folder}/{POLICY_FILE}", format="toml", impose=impose, mode=0o600, user=name, anchor=folder)
     # These look empty in the jail, where `git add -A` would commit them so.
-    ignored = [
-        f"/{name}" for name in (POLICY_FILE, *project["grants"]["mask"]) if not name.startswith(("/", "~", "../"))
-    ]
+    paths = (normalise(expand(name, user["home"], folder)) for name in (POLICY_FILE, *project["grants"]["mask"]))
+    ignored = [path.removeprefix(folder) for path in paths if path.startswith(folder + "/")]
     if spec["devcontainer"]:
         ignored.append(f"/{devcontainer.PATH}")
         text = devcontainer.render(spec["devcontainer"], folder, user["owner"], project["grants"], project["masked"])

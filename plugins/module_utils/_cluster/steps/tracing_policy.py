@@ -15,6 +15,7 @@ from ..._manifests.objects import name_of
 from ..._policy.fleet import some
 from ..._policy.problems import CageError
 from ..._tetragon import guard, handwritten, rules
+from ..._tetragon.enforce import ENFORCE_PREFIX
 from ..inquiry import Connect, Inquiry
 from ..rollout import Rollout, Tenant
 from ..store import Stored
@@ -60,6 +61,7 @@ class _Team:
                 # It has asked not to be killed any more, and refusing is not to be had.
                 self._note("warning", f"back at monitor, as on_violation: deny needs Override: {error}")
                 new = replace(moves.lowered(new), monitored=self.candidate, monitored_since=self.rollout.clock())
+                new = replace(new, history=[*new.history[:-1], {**new.history[-1], "stage": new.stage}])
             else:
                 refusing = " (on_violation: deny needs Override)" if no_override else ""
                 message = f"stays at {before.stage} with its old policies, as the new one can't load{refusing}"
@@ -136,6 +138,13 @@ class _Team:
 
     def run(self) -> str:
         cluster, old = self.tenant.cluster, self.swap.stored.read()
+        for name, policy in self.swap.live.items():
+            former = objects.labels_of(policy).get(objects.TEAM)
+            if name.startswith(ENFORCE_PREFIX) and former != self.tenant.name:
+                fix = f"roll {former} back, and this team starts by observing"
+                raise CageError(
+                    f"team {former} still enforces in this namespace, and its policies are left. Fix: {fix}"
+                )
         state = moves.settle(old, cluster, self.candidate, self.rollout.clock())
         if old and old.enforced and not state.enforced:
             # Lowering waits for nothing, not even for the monitoring policy to load.
