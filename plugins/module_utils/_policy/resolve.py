@@ -61,6 +61,7 @@ def misspelt(name: str, unset: Sequence[str] = ()) -> Problem | None:
     if not name.startswith("cage_") or is_policy_variable(name) or name in OTHER_VARIABLES:
         return None
     near = nearest(name, POLICY_VARIABLES + OTHER_VARIABLES, cutoff=0.88)
+    near = near if near and abs(len(near) - len(name)) <= 2 else None
     near = near or next((f"cage_{word}" for word in unset if word in name), None)
     if name.endswith("_overrides"):
         team, _, word = name.removeprefix("cage_").rpartition("_")
