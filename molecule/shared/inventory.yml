@@ -4,11 +4,11 @@ all:
     bed_name: molecule-{{ lookup('ansible.builtin.env', 'MOLECULE_SCENARIO_NAME') }}
     bed_folder: "{{ lookup('ansible.builtin.env', 'AGENTCAGE_CACHE', default='/var/tmp/agentcage-0') }}/run/{{ bed_name }}"
     bed_project: "{{ lookup('ansible.builtin.env', 'MOLECULE_PROJECT_DIRECTORY') }}"
-    bed_command: "{{ ansible_playbook_python }} -m tests.bed"
+    bed_command: "{{ ansible_playbook_python | quote }} -m tests.bed"
 
 workstations:
   vars:
-    ansible_ssh_common_args: -F {{ bed_folder }}/ssh_config
+    ansible_ssh_common_args: -F {{ bed_folder | quote }}/ssh_config
     ansible_control_path_dir: "{{ bed_folder }}/cp"
     ansible_python_interpreter: /usr/bin/python3
     ai_jail_src: "{{ bed_folder }}/ai-jail.tar.gz"

@@ -7,6 +7,6 @@
   tasks:
     - name: Try each control from inside the jails
       ansible.builtin.command:
-        cmd: "{{ ansible_playbook_python }} -m pytest -q molecule/workstation/tests"
+        cmd: "{{ ansible_playbook_python | quote }} -m pytest -q molecule/workstation/tests"
         chdir: "{{ bed_project }}"
       changed_when: false
