@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._manifests.objects import digest
+from .lines import Decoder
 
 _PROJECTED = re.compile(r"/\.\.[0-9]{4}(_[0-9]{2}){5}\.[0-9]+/")  # new for every pod
 _TWINS_WITHIN = 2.0  # seconds between the events of one call
@@ -110,6 +111,21 @@ def call_of(event: dict[str, Any]) -> Call | None:
         raise ValueError("a malformed event") from error
 
 
+def call_in(event: dict[str, Any] | None, decoder: Decoder) -> Call | None:
+    try:
+        return call_of(event) if event else None
+    except ValueError:
+        decoder.skipped += 1
+        return None
+
+
+def time_of(event: dict[str, Any] | None) -> float | None:
+    try:
+        return seconds(event["time"]) if event else None
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
 class Twins:
     """Several policies and hooks post for one call. A thread's calls are as many as its busiest source posted."""
 
@@ -119,6 +135,11 @@ class Twins:
         )
 
     def is_new(self, call: Call) -> bool:
+        """Whether to count it. A process starts once, and a hook that names no destination or path never counts."""
+        if not call.hook:
+            return True
+        if not call.destination and call.path is None:
+            return False
         key, source = digest([call.thread, call.destination, call.path])[:16], f"{call.policy} {call.hook}"
         time, counts = self._open.pop(key, (call.time, {}))
         counts = counts if abs(call.time - time) < _TWINS_WITHIN else {}

@@ -12,11 +12,10 @@ from .._policy.problems import CageError
 from .._tetragon import observe
 from .._tetragon.enforce import ENFORCE_PREFIX
 from .._tetragon.rules import Rules
-from .calls import Twins
+from .calls import Twins, call_in, time_of
 from .lines import Decoder, split
 from .record import Evidence
-from .saved import RATE_LIMIT_PERIOD, call_in, time_of
-from .timeline import NODE_LEFT, Gap
+from .timeline import NODE_LEFT, Gap, rate_limited
 
 _ROTATED = "the export was rotated away or wiped before it was read"
 _LOADING = 5  # seconds from a sensor's start until its policies are loaded
@@ -88,9 +87,7 @@ class _Reader:
         if time < self.node.started:
             self.before_restart = max(self.before_restart, time)
         if "rate_limit_info" in event:
-            self.gaps.append(
-                Gap(time - RATE_LIMIT_PERIOD, time, self.node.name, "the export's rate limit dropped events")
-            )
+            self.gaps.append(rate_limited(time, self.node.name))
         if call and self.watch.evidence.is_about(call):
             self.active = True
             acting = self.node.policies.get((call.namespace, call.policy), {}).get("mode") != "TP_MODE_MONITOR"

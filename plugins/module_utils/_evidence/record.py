@@ -39,7 +39,7 @@ class Evidence:
         """`acting` is false where the policy was switched to monitor mode: its events still say Sigkill."""
         if call.policy == observe.NAME:
             self.last_post = max(self.last_post or 0, call.time)
-        if not call.hook or ((call.destination or call.path is not None) and twins.is_new(call)):
+        if twins.is_new(call):
             self.baseline.add(call, rules)
         # A refused UDP connect is, as a rule, glibc sorting addresses, which no one notices.
         felt = call.action == "SIGKILL" or (call.action == "OVERRIDE" and (call.destination or ("tcp",))[0] == "tcp")

@@ -13,16 +13,16 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from .._manifests.objects import matches
 from .._policy.problems import CageError
 from .._tetragon.rules import Rules
 from .baseline import Baseline, destination_of
-from .calls import Call, Twins, call_of, seconds
+from .calls import Twins, call_in, time_of
 from .lines import Decoder, split
 from .record import Evidence
-from .timeline import Gap
+from .timeline import Gap, rate_limited
 
 _SILENCE = 600  # seconds with no event from any pod that count as a gap in the pipeline
-RATE_LIMIT_PERIOD = 60
 
 
 def expand(patterns: Sequence[str]) -> list[str]:
@@ -48,21 +48,6 @@ def _chunks(path: str, decoder: Decoder) -> Iterator[bytes]:
         raise CageError(f"{path}: {error.strerror}") from None
 
 
-def call_in(event: dict[str, Any] | None, decoder: Decoder) -> Call | None:
-    try:
-        return call_of(event) if event else None
-    except ValueError:
-        decoder.skipped += 1
-        return None
-
-
-def time_of(event: dict[str, Any] | None) -> float | None:
-    try:
-        return seconds(event["time"]) if event else None
-    except (KeyError, TypeError, ValueError):
-        return None
-
-
 def summarise(patterns: Sequence[str], namespace: str | None, selector: dict[str, str]) -> dict[str, Any]:
     """The baseline of some files, for the module tetragon_baseline."""
     baseline, twins, skipped, dropped = Baseline(scale=100), Twins(), 0, 0
@@ -73,9 +58,9 @@ def summarise(patterns: Sequence[str], namespace: str | None, selector: dict[str
             call = call_in(event, decoder)
             count = str(((event or {}).get("rate_limit_info") or {}).get("number_of_dropped_process_events"))
             dropped += int(count) if count.isdecimal() else 0
-            if not call or namespace not in (None, call.namespace) or not selector.items() <= call.labels.items():
+            if not call or namespace not in (None, call.namespace) or not matches(selector, call.labels):
                 continue
-            if not call.hook or ((call.destination or call.path is not None) and twins.is_new(call)):
+            if twins.is_new(call):
                 baseline.add(call)
         decoder.check_format(path)
         skipped += decoder.skipped
@@ -112,9 +97,7 @@ class _Collection:
         self.minutes[int(time // 60)] = (min(first, time), max(last, time))
         if "rate_limit_info" in event:
             node = str(event.get("node_name", ""))[:253]
-            self.evidence.gaps.append(
-                Gap(time - RATE_LIMIT_PERIOD, time, node, "the export's rate limit dropped events")
-            )
+            self.evidence.gaps.append(rate_limited(time, node))
         if call and self.evidence.is_about(call):
             self.nodes.add(call.node)
             self.evidence.fold(dataclasses.replace(call, time=time), self.twins, self.rules)

@@ -19,6 +19,11 @@ class Gap:
     share: float = 1  # how much of that time was lost
 
 
+def rate_limited(time: float, node: str) -> Gap:
+    """The export writes its notice at the end of each minute in which it dropped events."""
+    return Gap(time - 60, time, node, "the export's rate limit dropped events")
+
+
 def _share(gaps: Iterable[Gap]) -> float:
     """Of gaps at one time, the worst node's count. Those that were merged across nodes could be any node's."""
     by_node: dict[str, float] = {}

@@ -18,12 +18,12 @@ from ..rollout import Rollout
 from ..writer import Change
 
 
-def _delete_policies(rollout: Rollout, team: str, done: set[str]) -> None:
+def _delete_policies(rollout: Rollout, team: str, done: list[str]) -> None:
     labels = f"{objects.FLEET}={rollout.policy.fleet},{objects.TEAM}={team}"
     served = rollout.survey.serves(objects.TRACING_POLICY)
     for policy in rollout.survey.api.list(objects.TRACING_POLICY, labels=labels) if served else ():
-        if name_of(policy) != observe.NAME and policy["metadata"]["uid"] not in done:
-            done.add(policy["metadata"]["uid"])
+        if name_of(policy) != observe.NAME:
+            done.append(name_of(policy))
             rollout.writer.delete(policy)
 
 
@@ -56,7 +56,7 @@ def run(rollout: Rollout, actor: dict[str, Any] | None = None) -> list[str]:
     """Returns the teams that this cluster has."""
     known = []
     for team in rollout.policy.only:
-        done: set[str] = set()
+        done: list[str] = []
         try:
             # The hold comes first, so that no other run puts the policies back. But nothing may stop their deletion.
             try:
