@@ -46,7 +46,8 @@ class Inquiry:
     def _pods(self) -> dict[str | None, list[Object]]:
         found: dict[str | None, list[Object]] = {}
         for pod in self.survey.all(objects.POD):
-            found.setdefault(namespace_of(pod), []).append(pod)
+            if not objects.is_canary(name_of(pod), labels_of(pod)):
+                found.setdefault(namespace_of(pod), []).append(pod)
         return found
 
     def pods(self, rules: Rules) -> list[Object]:

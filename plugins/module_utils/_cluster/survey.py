@@ -90,4 +90,5 @@ class Survey:
         return self.settings(namespace_of(self.tetragon), f"{name_of(self.tetragon)}-config")
 
     def running_pods(self, namespace: str) -> list[Object]:
-        return [pod for pod in self.api.list(objects.POD, namespace) if objects.is_running(pod)]
+        pods = filter(objects.is_running, self.api.list(objects.POD, namespace))
+        return [pod for pod in pods if not objects.is_canary(name_of(pod), labels_of(pod))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from .._manifests.objects import matches
+from .._manifests.objects import is_canary, matches
 from .._tetragon import observe
 from .._tetragon.enforce import ENFORCE_PREFIX
 from .._tetragon.rules import Rules
@@ -33,7 +33,8 @@ class Evidence:
     skipped_lines: int = 0
 
     def is_about(self, call: Call) -> bool:
-        return call.namespace == self.namespace and matches(self.selector, call.labels)
+        theirs = call.namespace == self.namespace and matches(self.selector, call.labels)
+        return theirs and not is_canary(call.pod, call.labels)
 
     def fold(self, call: Call, twins: Twins, rules: Rules | None, *, acting: bool = True) -> None:
         """`acting` is false where the policy was switched to monitor mode: its events still say Sigkill."""

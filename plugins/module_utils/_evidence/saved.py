@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._manifests.objects import matches
+from .._manifests.objects import is_canary, matches
 from .._policy.problems import CageError
 from .._tetragon.rules import Rules
 from .baseline import Baseline, destination_of
@@ -60,7 +60,7 @@ def summarise(patterns: Sequence[str], namespace: str | None, selector: dict[str
             dropped += int(count) if count.isdecimal() else 0
             if not call or namespace not in (None, call.namespace) or not matches(selector, call.labels):
                 continue
-            if twins.is_new(call):
+            if not is_canary(call.pod, call.labels) and twins.is_new(call):
                 baseline.add(call)
         decoder.check_format(path)
         skipped += decoder.skipped

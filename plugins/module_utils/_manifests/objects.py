@@ -13,6 +13,7 @@ Object = dict[str, Any]
 PREFIX = "agentcage.fleet/"
 FLEET, TEAM, WORKLOAD = PREFIX + "fleet", PREFIX + "team", PREFIX + "workload"
 DIGEST = PREFIX + "digest"
+CANARY, CANARY_NAME = PREFIX + "canary", "agentcage-canary"  # a label, and the pod that verify starts
 MANAGED_BY = "app.kubernetes.io/managed-by"
 
 
@@ -116,6 +117,11 @@ def matches(selector: Mapping[str, str], labels: Mapping[str, str]) -> bool:
 
 def is_running(pod: Object) -> bool:
     return dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+
+
+def is_canary(name: str, labels: Mapping[str, str]) -> bool:
+    """The label alone would let any workload step out of the evidence."""
+    return name == CANARY_NAME and CANARY in labels
 
 
 def digest(value: Any) -> str:
