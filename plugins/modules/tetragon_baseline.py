@@ -11,8 +11,11 @@ version_added: 0.1.0
 author: The agentcage.fleet maintainers (@agentcage)
 description:
   - Streams files of exported JSON events, which may be gzipped or wrapped by the container runtime, and counts what
-    the pods did.
+    the pods did. Events may be one to a line, pretty-printed, or in an array.
   - A call counts once, however many policies or hooks posted it. Command lines are not read.
+notes:
+  - Several times faster if the host's Python has msgspec, with the same results. A large plain file is read by up to
+    four processes.
 options:
   src:
     description: Files or patterns, on the host that the task runs on.
@@ -70,7 +73,7 @@ overflow:
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._evidence.saved import summarise
+from ..module_utils._evidence.summary import summarise
 from ..module_utils._policy.problems import CageError
 from ..module_utils._policy.values import verbatim
 
@@ -90,7 +93,7 @@ def main() -> None:
     except CageError as error:
         module.fail_json(msg=str(error))
     if found["skipped_lines"] and not found["binaries"]:
-        module.warn("Nothing was found, but some lines could not be read. The files must hold one JSON event a line.")
+        module.warn("Nothing was found, but some lines could not be read. The files must hold JSON events.")
     module.exit_json(changed=False, **found)
 
 

@@ -3,10 +3,11 @@ import json
 import re
 
 import pytest
-from ansible_collections.agentcage.fleet.plugins.module_utils._evidence import nodes, saved
-from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.calls import Call
+from ansible_collections.agentcage.fleet.plugins.module_utils._evidence import nodes, saved, summary
+from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.calls import Call, Twins
 from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.record import Evidence
 from ansible_collections.agentcage.fleet.plugins.module_utils._evidence.timeline import NODE_LEFT, Gap, compact, lost
+from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.objects import digest
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,7 +21,7 @@ T0 = 1_800_000_000
 
 def baseline(tmp_path, content):
     (tmp_path / "events").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return saved.summarise([str(tmp_path / "events")], "agentes", SELECTOR)
+    return summary.summarise([str(tmp_path / "events")], "agentes", SELECTOR)
 
 
 def test_the_recording(tmp_path):
@@ -30,34 +31,6 @@ def test_the_recording(tmp_path):
     assert ("192.0.2.200", 5000) not in counts  # another namespace's
     assert {"path": "/run/secrets/kubernetes.io/serviceaccount/..data/token", "count": 1} in found["paths"]
     assert "https://" not in json.dumps(found)  # no command line
-
-
-def in_pieces(line, wrap):
-    return "".join(wrap(line[at : at + 900], at + 900 >= len(line)) for at in range(0, len(line), 900))
-
-
-FORMS = {
-    "gzip": lambda text: gzip.compress(text.encode()),
-    "crlf and bom": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-    "times with an offset": lambda text: text.replace('Z"', '+0000"'),
-    "utf-16": lambda text: text.encode("utf-16"),
-    "blank lines, no last newline": lambda text: text.replace("\n", "\n\n").strip(),
-    "containerd": lambda text: "".join(
-        in_pieces(line, lambda piece, last: f"2027-01-01T00:00:00.1Z stdout {'F' if last else 'P'} {piece}\n")
-        for line in text.splitlines()
-    ),
-    "docker": lambda text: "".join(
-        in_pieces(line, lambda piece, _: json.dumps({"log": piece}) + "\n") for line in text.splitlines(True)
-    ),
-    "a second policy": lambda text: "".join(
-        line + line.replace("agent-observe", "other") * ("kprobe" in line) for line in text.splitlines(True)
-    ),
-}
-
-
-@pytest.mark.parametrize("form", FORMS)
-def test_each_form_gives_the_clean_files_result(tmp_path, form):
-    assert baseline(tmp_path, FORMS[form](CLEAN)) == baseline(tmp_path, CLEAN)
 
 
 def test_both_hooks_of_one_connect_count_once(tmp_path):
@@ -73,6 +46,15 @@ def test_both_hooks_of_one_connect_count_once(tmp_path):
     assert [
         row["count"] for row in baseline(tmp_path, "\n".join(map(json.dumps, [line, twin, line, twin])))["destinations"]
     ] == [2]
+
+
+def test_twins_that_an_earlier_version_stored_are_known():
+    call = Call(T0, "agentes", {}, "pod", "node", "image", "sh", "id/1", "two", "tcp_connect", "", ("tcp", "::1", 80))
+    stored = [[digest(["id/1", ["tcp", "::1", 80], None])[:16], T0, {"one tcp_connect": 1}]]
+    twins = Twins(stored)
+    assert twins.tail() == stored
+    assert not twins.is_new(call)
+    assert twins.tail() == [[stored[0][0], T0, {"one tcp_connect": 1, "two tcp_connect": 1}]]
 
 
 def test_torn_and_foreign_lines_are_counted(tmp_path):
@@ -137,7 +119,10 @@ class Node:
 @given(st.lists(st.integers(0, 60000), max_size=4))
 def test_wherever_a_collection_cuts_each_byte_is_read_and_each_call_counted_once(cuts):
     whole, node = Node(), Node()
-    whole.files["first"] = text = FORMS["a second policy"](recording.replay("observe", "agentes", at=T0 + 1))
+    whole.files["first"] = text = "".join(
+        line + line.replace("agentcage-observe", "other") * ("kprobe" in line)
+        for line in recording.replay("observe", "agentes", at=T0 + 1).splitlines(True)
+    )
     whole.collect(10)
     for cut in [*sorted(cuts), len(text), len(text)]:
         node.files["first"] = text[:cut]

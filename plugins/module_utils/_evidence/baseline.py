@@ -5,16 +5,21 @@ from __future__ import annotations
 import ipaddress
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from .._policy.network import Network
-from .._tetragon.rules import Rules, contains
 from .calls import Call
 
 # Bytes of JSON for each table. With the cursors they fit a ConfigMap's 1 MiB.
 BUDGETS = {"destinations": 350_000, "paths": 120_000, "binaries": 50_000, "images": 15_000}
 _BINARIES_EACH = 3
 _ROW = 90  # bytes, without its key and binaries
+
+
+class Rules(Protocol):
+    """Not imported from _tetragon: a module is sent, and compiles anew on each run, all that it imports."""
+
+    def allowing(self, protocol: str, network: Network, port: int) -> Any: ...
 
 
 @dataclass
@@ -49,7 +54,7 @@ class Baseline:
     def _has_room(self, name: str, size: int, share: float = 1) -> bool:
         return self._used[name] + size <= BUDGETS[name] * self._scale * share
 
-    def _count(self, name: str, key: str, call: Call) -> None:
+    def _count(self, name: str, key: str, call: Call, times: int) -> None:
         table, time = self.tables[name], round(call.time, 3)
         seen = table.get(key)
         if seen is None:
@@ -59,7 +64,7 @@ class Baseline:
                 self._used[name] += _size(key, seen)
             else:
                 seen = self.overflow.setdefault(name, seen)
-        seen.count, seen.first, seen.last = seen.count + 1, min(seen.first, time), max(seen.last, time)
+        seen.count, seen.first, seen.last = seen.count + times, min(seen.first, time), max(seen.last, time)
         if (
             name in ("destinations", "paths")
             and call.binary not in seen.binaries
@@ -80,16 +85,20 @@ class Baseline:
         if network.is_loopback:
             return f"{protocol} {'127.0.0.0/8' if network.version == 4 else '::1'} 0"
         allow = None if self._has_room("destinations", 0, share=0.5) else rules.allowing(protocol, network, port)
-        return f"{protocol} {next(n for n in allow.networks if contains(n, network))} {port}" if allow else key
+        return f"{protocol} {next(n for n in allow.networks if network.network_address in n)} {port}" if allow else key
 
-    def add(self, call: Call, rules: Rules | None = None) -> None:
+    def add(self, call: Call, rules: Rules | None = None, times: int = 1) -> None:
         if call.destination:
-            self._count("destinations", self._key(call.destination, rules), call)
+            self._count("destinations", self._key(call.destination, rules), call, times)
         elif call.path is not None:
-            self._count("paths", call.path, call)
-        if not call.hook or call.binary not in self.tables["binaries"]:
-            self._count("binaries", call.binary, call)
-        self._count("images", call.image, call)
+            self._count("paths", call.path, call, times)
+        if not call.hook:
+            self._count("binaries", call.binary, call, times)
+        elif call.binary not in self.tables["binaries"]:  # its start wasn't seen, and counts once if there is room
+            self._count("binaries", call.binary, call, 1)
+            if call.binary not in self.tables["binaries"]:
+                self.overflow["binaries"].count += times - 1
+        self._count("images", call.image, call, times)
 
     def forget_before(self, time: float) -> None:
         """Only once room gets short: what is forgotten would count as new again."""

@@ -6,9 +6,8 @@ import datetime
 import functools
 import ipaddress
 import re
-from collections import OrderedDict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Optional, Union
 
 from .._manifests.objects import digest
 from .lines import Decoder
@@ -16,38 +15,57 @@ from .lines import Decoder
 _PROJECTED = re.compile(r"/\.\.[0-9]{4}(_[0-9]{2}){5}\.[0-9]+/")  # new for every pod
 _TWINS_WITHIN = 2.0  # seconds between the events of one call
 _MOST_OPEN = 20000
+_TIME = re.compile(r"(.{19})(\.[0-9]+)?(?:Z|([+-][0-9]{2}):?([0-9]{2}))")
+
+Destination = tuple[str, str, int]  # protocol, address, port
+Target = Union[Destination, str]  # or a path
+_Key = tuple[str, Optional[Target]]  # a thread, and what it reached
 
 
 @functools.lru_cache(maxsize=4096)
-def _second(text: str) -> float:
-    return datetime.datetime.fromisoformat(text).timestamp()
+def _second(text: str, hours: str | None = None, minutes: str | None = None) -> float:
+    return datetime.datetime.fromisoformat(f"{text}{hours or '+00'}:{minutes or '00'}").timestamp()
 
 
 def seconds(stamp: str) -> float:
     """An RFC 3339 time, with any number of decimals."""
-    found = re.fullmatch(r"(.{19})(\.[0-9]+)?(?:Z|([+-][0-9]{2}):?([0-9]{2}))", stamp)
+    if stamp[19::10] == ".Z" and len(stamp) == 30 and stamp.isascii() and stamp[20:29].isdigit():  # as Tetragon writes
+        return _second(stamp[:19]) + float(stamp[19:29])
+    found = _TIME.fullmatch(stamp)
     if not found:
         raise ValueError("not a time")
-    return _second(f"{found[1]}{found[3] or '+00'}:{found[4] or '00'}") + float(found[2] or 0)
-
-
-@functools.lru_cache(maxsize=4096)
-def _address(written: str) -> str:
-    address = ipaddress.ip_address(written)
-    address = getattr(address, "ipv4_mapped", None) or address
-    # The kernel turns the unspecified address into loopback between the two hooks.
-    return ("127.0.0.1" if address.version == 4 else "::1") if address.is_unspecified else str(address)
+    text, fraction, hours, minutes = found.groups()
+    return _second(text, hours, minutes) + float(fraction or 0)
 
 
 def _text(value: Any) -> str:
     """Cut in the middle: policies match on a path's first 255 bytes and its last 127."""
     if not isinstance(value, str):
         raise TypeError("not text")
-    text = value.encode(errors="replace").decode()
+    text = value if value.isascii() else value.encode(errors="replace").decode()
     return text if len(text) <= 400 else f"{text[:256]}…{text[-128:]}"
 
 
-@dataclass(frozen=True)
+@functools.lru_cache(maxsize=4096)
+def stable_path(path: str) -> str:
+    return _PROJECTED.sub("/..data/", path)
+
+
+@functools.lru_cache(maxsize=4096)
+def destination(family: str, protocol: str, written: str, port: int) -> Destination | None:
+    if family not in ("AF_INET", "AF_INET6"):
+        return None
+    protocol = protocol.removeprefix("IPPROTO_").lower()
+    if " " in protocol or "%" in written or not 0 <= port <= 65535:
+        raise ValueError("not a destination")
+    address = ipaddress.ip_address(written)
+    address = getattr(address, "ipv4_mapped", None) or address
+    # The kernel turns the unspecified address into loopback between the two hooks.
+    loopback = "127.0.0.1" if address.version == 4 else "::1"
+    return protocol, loopback if address.is_unspecified else str(address), port
+
+
+@dataclass
 class Call:
     """A process started, connected (`destination`) or opened a file (`path`)."""
 
@@ -62,15 +80,24 @@ class Call:
     policy: str = ""
     hook: str = ""
     action: str = ""
-    destination: tuple[str, str, int] | None = None  # protocol, address, port
+    destination: Destination | None = None
     path: str | None = None
+
+    @property
+    def target(self) -> Target | None:
+        return self.destination or self.path
+
+    @property
+    def source(self) -> str:
+        return f"{self.policy} {self.hook}"
 
 
 def _target(probe: dict[str, Any]) -> dict[str, Any]:
-    arguments = {kind: value for argument in probe.get("args") or () for kind, value in argument.items()}
+    listed = probe.get("args") or ()
+    arguments = {kind: value for argument in listed for kind, value in argument.items() if value is not None}
     sock, sockaddr = arguments.get("sock_arg") or {}, arguments.get("sockaddr_arg")
     if probe["function_name"] == "security_file_open" and "file_arg" in arguments:
-        return {"path": _PROJECTED.sub("/..data/", _text(arguments["file_arg"].get("path", "")))}
+        return {"path": stable_path(_text(arguments["file_arg"].get("path", "")))}
     if probe["function_name"] == "security_socket_connect" and sockaddr:
         family, address, port = sockaddr.get("family"), sockaddr.get("addr"), sockaddr.get("port", 0)
     elif probe["function_name"] == "tcp_connect":
@@ -79,8 +106,9 @@ def _target(probe: dict[str, Any]) -> dict[str, Any]:
         return {}
     if family not in ("AF_INET", "AF_INET6"):
         return {}
-    protocol = _text(sock.get("protocol", "IPPROTO_TCP")).removeprefix("IPPROTO_").lower()
-    return {"destination": (protocol, _address(address), int(port))}
+    if isinstance(port, bool) or int(port) != float(port):
+        raise ValueError("not a port")
+    return {"destination": destination(family, _text(sock.get("protocol", "IPPROTO_TCP")), _text(address), int(port))}
 
 
 def call_of(event: dict[str, Any]) -> Call | None:
@@ -102,12 +130,12 @@ def call_of(event: dict[str, Any]) -> Call | None:
             node=_text(event.get("node_name", "")),
             image=_text(((pod.get("container") or {}).get("image") or {}).get("name", "")),
             binary=_text(process.get("binary", "")),
-            thread=f"{process.get('exec_id')}/{process.get('tid')}",
+            thread=f"{_text(str(process.get('exec_id')))}/{_text(str(process.get('tid')))}",
             action=_text(probe.get("action", "")).removeprefix("KPROBE_ACTION_") if probe else "",
             **details,
             **(_target(probe) if probe else {}),
         )
-    except (AttributeError, KeyError, TypeError) as error:
+    except (AttributeError, KeyError, OverflowError, RecursionError, TypeError) as error:
         raise ValueError("a malformed event") from error
 
 
@@ -126,31 +154,43 @@ def time_of(event: dict[str, Any] | None) -> float | None:
         return None
 
 
+def _stored(key: _Key) -> str:
+    thread, target = key
+    return digest([thread, None, target] if isinstance(target, str) else [thread, target, None])[:16]
+
+
 class Twins:
     """Several policies and hooks post for one call. A thread's calls are as many as its busiest source posted."""
 
     def __init__(self, saved: list[Any] | None = None) -> None:
-        self._open: OrderedDict[str, tuple[float, dict[str, int]]] = OrderedDict(
-            (key, (time, counts)) for key, time, counts in saved or ()
-        )
+        self._saved = {key: (time, counts) for key, time, counts in saved or ()}
+        # Two generations, of which the older is dropped whole.
+        self._open: dict[_Key, tuple[float, dict[str, int]]] = {}
+        self._older = self._open.copy()
 
     def is_new(self, call: Call) -> bool:
         """Whether to count it. A process starts once, and a hook that names no destination or path never counts."""
         if not call.hook:
             return True
-        if not call.destination and call.path is None:
-            return False
-        key, source = digest([call.thread, call.destination, call.path])[:16], f"{call.policy} {call.hook}"
-        time, counts = self._open.pop(key, (call.time, {}))
-        counts = counts if abs(call.time - time) < _TWINS_WITHIN else {}
+        return call.target is not None and self.note((call.thread, call.target), call.source, call.time)
+
+    def note(self, key: _Key, source: str, time: float) -> bool:
+        if len(self._open) >= _MOST_OPEN:
+            self._older, self._open = self._open, {}
+        earlier = self._open.pop(key, None) or self._older.pop(key, None)
+        if not earlier and self._saved and any(abs(time - then) < _TWINS_WITHIN for then, _ in self._saved.values()):
+            earlier = self._saved.pop(_stored(key), None)
+        if not earlier or abs(time - earlier[0]) >= _TWINS_WITHIN:
+            self._open[key] = (time, {source: 1})
+            return True
+        counts = earlier[1]
         before = max(counts.values(), default=0)
         counts[source] = counts.get(source, 0) + 1
-        self._open[key] = (call.time, counts)
-        if len(self._open) > _MOST_OPEN:
-            self._open.popitem(last=False)
+        self._open[key] = (time, counts)
         return counts[source] > before
 
     def tail(self) -> list[Any]:
         """What the next collection needs, in case this one ended between a call's events."""
-        last = list(self._open.items())[-3:]
-        return [[key, time, counts] for key, (time, counts) in last]
+        last = {_stored(key): state for key, state in [*self._older.items(), *self._open.items()][-3:]}
+        older = [(key, state) for key, state in self._saved.items() if key not in last]
+        return [[key, time, counts] for key, (time, counts) in [*older, *last.items()][-3:]]
