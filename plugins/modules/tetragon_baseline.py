@@ -74,6 +74,7 @@ overflow:
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._evidence.summary import summarise
+from ..module_utils._policy.kinds import Invalid
 from ..module_utils._policy.problems import CageError
 from ..module_utils._policy.values import verbatim
 
@@ -87,9 +88,11 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    selector = {name: verbatim(value) for name, value in module.params["selector"].items()}
     try:
+        selector = {name: verbatim(value) for name, value in module.params["selector"].items()}
         found = summarise(module.params["src"], module.params["namespace"], selector)
+    except Invalid as error:
+        module.fail_json(msg=f"selector: {error.what}. Fix: {error.fix}.")
     except CageError as error:
         module.fail_json(msg=str(error))
     if found["skipped_lines"] and not found["binaries"]:

@@ -40,14 +40,14 @@ class Process(Shape):
 
 
 class Sock(Shape):
-    family: str = ""
+    family: Text = ""
     protocol: Text = "IPPROTO_TCP"
     daddr: Text = ""
     dport: Port = 0
 
 
 class Sockaddr(Shape):
-    family: str = ""
+    family: Text = ""
     addr: Text = ""
     port: Port = 0
 
