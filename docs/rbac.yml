@@ -87,6 +87,43 @@ rules:
     resources: [pods/exec]
     verbs: [get, create]
 ---
+# For `verify`, with a ClusterRoleBinding; `report` needs only the first rule. Without it the controls are unknown.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-verify
+rules:
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, clusterroles, rolebindings, clusterrolebindings]
+    verbs: [list]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods]
+    resourceNames: [agentcage-canary]
+    verbs: [get, delete]
+  - apiGroups: [""]
+    resources: [pods/exec]
+    resourceNames: [agentcage-canary]
+    verbs: [get, create]
+---
+# For the canaries' listener and its twin. Bind it with a RoleBinding in the namespace agentcage.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-verify-home
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, delete]
+  - apiGroups: [""]
+    resources: [pods/exec]
+    verbs: [get, create]
+---
 # Only for `remove`, and optional. To know that a namespace holds nothing foreign it must list every kind, Secrets
 # too. Without this role the namespace is kept.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -6,6 +6,7 @@ action_groups:
     - agent_workload
     - cluster_preflight
     - cluster_removal
+    - cluster_verify
     - network_policy
     - runtime_class
     - tetragon_collect

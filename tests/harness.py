@@ -90,9 +90,16 @@ def identity(cluster, name, *roles):
             f"--clusterrole={role}",
             f"--serviceaccount=kube-system:{name}",
         )
-    for role, where in (("agentcage-state", "agentcage"), ("agentcage-sensor", "kube-system")) if roles else ():
+    local = {"agentcage-state": "agentcage", "agentcage-sensor": "kube-system", "agentcage-verify-home": "agentcage"}
+    for role, where in local.items() if roles else ():
         cluster.kubectl(
-            "create", "rolebinding", "-n", where, name, f"--clusterrole={role}", f"--serviceaccount=kube-system:{name}"
+            "create",
+            "rolebinding",
+            "-n",
+            where,
+            f"{name}-{role}",
+            f"--clusterrole={role}",
+            f"--serviceaccount=kube-system:{name}",
         )
     token = cluster.kubectl("create", "token", "-n", "kube-system", name, "--duration=6h")
     return cluster.write_kubeconfig(cluster.folder / f"{name}.kubeconfig", cluster.url, token)

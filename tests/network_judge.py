@@ -1,6 +1,6 @@
 """Decides whether stored policies let a packet through, by the Kubernetes and Cilium documentation.
 
-It shares no code with the collection. Nothing in the test bed enforces NetworkPolicy, so this stands in for the CNI.
+It shares no code with the collection. The test bed has no CNI that enforces them, so this stands in for one.
 """
 
 import ipaddress

@@ -21,7 +21,11 @@ class ActionModule(CageAction):
         outcomes = {}
         for name in self.args["hosts"] or self.variables["ansible_play_hosts_all"]:
             theirs = self.variables["hostvars"][name]
-            results = {role: native(theirs[f"{role}_result"]) for role in _summary.ROLES if f"{role}_result" in theirs}
+            registered = {role: theirs[f"{role}_result"] for role in _summary.ROLES if f"{role}_result" in theirs}
+            results = {
+                role: {key: native(result[key]) for key in _summary.KEYS if key in result}
+                for role, result in registered.items()
+            }
             outcomes[name] = _summary.outcome(results, native(theirs.get("__cage_stopped")))
         text = _summary.render(
             outcomes, [Note(**note) for note in self.args["notes"]], check_mode=self._task.check_mode

@@ -11,7 +11,7 @@ from ..module_utils._policy import fleet
 from ..module_utils._policy.problems import CageError, PolicyError
 from ..module_utils._policy.resolve import Policy
 from ..plugin_utils._action import CageAction, Result, Spec
-from ..plugin_utils._inventory import GROUPS, connection_variables, read_host, today
+from ..plugin_utils._inventory import GROUPS, all_hosts, connection_variables, today
 
 
 class ActionModule(CageAction):
@@ -19,14 +19,6 @@ class ActionModule(CageAction):
         "connections": {"type": "bool", "default": True},
         "removal": {"type": "bool", "default": False},
     }
-
-    def _hosts(self) -> Iterator[fleet.Host]:
-        """The whole inventory, whatever --limit says."""
-        members = {track: set(self.variables["groups"].get(group, ())) for track, group in GROUPS.items()}
-        for name in self.variables["groups"]["all"]:
-            theirs = self.variables["hostvars"][name]
-            tracks = [track for track in GROUPS if name in members[track]]
-            yield read_host(name, tracks, [n for n in theirs if n.startswith("cage_")], theirs.__getitem__)
 
     def _collisions(self, policies: dict[str, Policy]) -> Iterator[str]:
         clusters, environment = {}, self.environment()
@@ -45,7 +37,7 @@ class ActionModule(CageAction):
         yield from connection.collisions(clusters)
 
     def act(self) -> Result:
-        hosts = list(self._hosts())
+        hosts = list(all_hosts(self.variables))
         policies = fleet.resolve_all(hosts, today())
         # A team to be removed has often left the inventory already.
         errors = fleet.errors(hosts, policies, only_known=not self.args["removal"])

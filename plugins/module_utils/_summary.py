@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ._policy.fleet import some
-from ._policy.problems import Note
+from ._policy.problems import Note, some
 
 # Each of these roles leaves its result in <role>_result.
 ROLES = (
     *("bubblewrap", "ai_jail", "jail_policy", "agent_bootstrap", "jail_launchers", "jail_audit"),
     *("cluster_preflight", "agent_namespace", "runtime_class", "network_policy", "tracing_policy", "agent_workload"),
     *("cluster_removal", "tetragon_collect", "tetragon_review", "tetragon_rollback"),
+    *("jail_verify", "cluster_verify", "fleet_report"),
 )
+KEYS = ("skipped", "changed", "server", "notes", "unreachable", "reachable", "msg", "stderr", "module_stderr")
 _HEADINGS = {"error": "Errors", "warning": "Warnings", "info": "Notes"}
 
 
@@ -26,7 +27,7 @@ class Outcome:
     notes: list[Note] = field(default_factory=list)
 
 
-def _last_line(result: Mapping[str, Any]) -> str:
+def last_line(result: Mapping[str, Any]) -> str:
     text = " ".join(str(result.get(name) or "") for name in ("msg", "stderr", "module_stderr"))
     return " ".join(text.split())[:2000] or "no reason was given"
 
@@ -44,10 +45,10 @@ def outcome(results: Mapping[str, Mapping[str, Any]], stopped: Mapping[str, Any]
     lost = next((result for result in every if result.get("unreachable") or result.get("reachable") is False), None)
     if lost:
         found.state = "unreachable"
-        found.notes.append(Note("error", _last_line(lost)))
+        found.notes.append(Note("error", last_line(lost)))
     elif stopped:
         found.state = "held" if stopped.get("held") else "failed"
-        found.notes.append(Note("error", _last_line(stopped)))
+        found.notes.append(Note("error", last_line(stopped)))
     elif any(note.level == "error" for note in found.notes):
         found.state = "failed"
     elif ran:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import datetime
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ansible.errors import AnsibleError
 
+from ..module_utils._policy import values
 from ..module_utils._policy.fleet import Host
+from ..module_utils._policy.kinds import Invalid
 from ..module_utils._policy.problems import CageError, Problem
 from ..module_utils._policy.resolve import OVERRIDES_PREFIX, TEAM_PREFIX, is_policy_variable, misspelt
 
@@ -51,6 +53,22 @@ def read_host(name: str, tracks: Sequence[str], names: Sequence[str], get: Calla
     unset = [word for word in ("context", "kubeconfig") if "cluster" in tracks and f"cage_{word}" not in names]
     problems += filter(None, (misspelt(variable, unset) for variable in names))
     return Host(name, tuple(tracks), variables, tuple(problems))
+
+
+def all_hosts(variables: Mapping[str, Any]) -> Iterator[Host]:
+    """The whole inventory, whatever --limit says."""
+    members = {track: set(variables["groups"].get(group, ())) for track, group in GROUPS.items()}
+    for name in variables["groups"]["all"]:
+        theirs = variables["hostvars"][name]
+        tracks = [track for track in GROUPS if name in members[track]]
+        yield read_host(name, tracks, [n for n in theirs if n.startswith("cage_")], theirs.__getitem__)
+
+
+def duration(name: str, raw: Any) -> int:
+    try:
+        return values.duration(raw).seconds
+    except Invalid as fault:
+        raise CageError(f"{name}: {fault.what}. Fix: {fault.fix}.") from None
 
 
 def connection_variables(names: Sequence[str], get: Callable[[str], Any]) -> dict[str, Any]:

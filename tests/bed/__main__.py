@@ -6,7 +6,7 @@ import argparse
 import json
 import os
 
-from . import image, programs
+from . import image, programs, system
 from .bed import Bed
 from .control_plane import BEST_CRDS
 
@@ -31,6 +31,7 @@ def main() -> None:
             programs.oldest_python()
             programs.ai_jail()
             programs.agents()
+            system.chromium()
     elif args.command == "down":
         Bed(args.bed).down()
     elif args.command == "fingerprint":

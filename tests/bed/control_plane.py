@@ -14,6 +14,7 @@ from pathlib import Path
 
 from . import cache, programs
 from .certificates import write_certificate
+from .machine import Machine
 from .processes import free_port, spawn, wait_for
 
 MINIMAL_CRDS = Path(__file__).with_name("crds")
@@ -33,6 +34,11 @@ class ControlPlane:
     @property
     def url(self) -> str:
         return json.loads(self.kubeconfig.read_text())["clusters"][0]["cluster"]["server"]
+
+    @property
+    def nodes(self) -> Machine:
+        """The machine that its nodes run on, if it has any."""
+        return Machine(self.folder.with_name(f"{self.folder.name}-nodes"))
 
     @property
     def token(self) -> str:

@@ -1,10 +1,11 @@
-"""`make demo`: roll out inventories/demo to real parts, walk a team through the gate, try a jail, and clean up."""
+"""`make demo`: roll out inventories/demo to real parts, walk a team through the gate, verify, report and clean up."""
 
 from __future__ import annotations
 
 import argparse
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from . import cache, recording
 from .bed import Bed
 from .workstation import Workstation
 
+REPORT = cache.REPO / "output/demo/report.html"
 HOSTS = ("laptop-1", "laptop-2")
 # What is tried in dev1's project, and whether it should work in the jail. Outside the jail, all of it must.
 TRIALS = (("touch made-by-the-agent", True), ("cat ~/.ssh/id_decoy", False), ("grep TOKEN .env", False))
@@ -37,7 +39,7 @@ def try_the_jail(host: Workstation) -> bool:
     return held
 
 
-def play(bed: Bed, playbook: str, *arguments: str, brief: bool = False) -> None:
+def play(bed: Bed, playbook: str, *arguments: str, brief: bool = False, code: int = 0) -> None:
     """`brief` leaves out Ansible's own lines."""
     command = ["ansible-playbook", playbook, "-i", "inventories/demo", *arguments]
     print("\n$", *command, flush=True)
@@ -48,12 +50,12 @@ def play(bed: Bed, playbook: str, *arguments: str, brief: bool = False) -> None:
     if brief:
         print(
             done.stdout
-            if done.returncode
-            else re.sub(r"(?m)^(PLAY|TASK|ok:|changed:|\S+ +: ok=).*\n|^\n", "", done.stdout),
+            if done.returncode != code
+            else re.sub(r"(?m)^(PLAY|TASK|ok:|changed:|\S+ +: ok=).*\n|^\n|^(\[ERROR|fatal:)(.*\n)+", "", done.stdout),
             end="",
         )
-    if done.returncode:
-        sys.exit(f"{playbook} failed.")
+    if done.returncode != code:
+        sys.exit(f"{playbook} ended with {done.returncode}, not {code}.")
 
 
 def walk_the_gate(bed: Bed) -> None:
@@ -68,6 +70,17 @@ def walk_the_gate(bed: Bed) -> None:
             play(bed, f"playbooks/{name}.yml", *only, brief=True)
 
 
+def verify_and_report(bed: Bed, hosts: list[Workstation]) -> None:
+    print("\nVerify must fail here: there is no Tetragon, and no node for a canary pod.")
+    if hosts:
+        print("Also, dev2 has just mapped ~/.aws into a jail by hand.")
+        hosts[1].run("sed -i 's,^ro_maps.*,ro_maps = [\"~/.aws\"],' src/etl/.ai-jail", "dev2")
+    shutil.rmtree(REPORT.parent, ignore_errors=True)
+    limit = [] if hosts else ["--limit", "clusters"]
+    play(bed, "playbooks/verify.yml", *limit, brief=True, code=2)
+    play(bed, "playbooks/report.yml", *limit, brief=True)
+
+
 def demo(bed: Bed) -> int:
     print("Starting etcd, kube-apiserver and the workstations.", flush=True)
     cluster, hosts = bed.cluster("local"), start_workstations(bed)
@@ -78,7 +91,9 @@ def demo(bed: Bed) -> int:
     walk_the_gate(bed)
     if not hosts:
         print("\nThe workstation track was left out. Run `sudo make demo` on Debian or Ubuntu to see it too.")
-    return 0 if not hosts or try_the_jail(hosts[0]) else 1
+    held = not hosts or try_the_jail(hosts[0])
+    verify_and_report(bed, hosts)
+    return 0 if held else 1
 
 
 def main() -> int:
@@ -89,7 +104,7 @@ def main() -> int:
         signal.signal(number, lambda *_: sys.exit(1))
     bed = Bed("demo").up()
     try:
-        return demo(bed)
+        code = demo(bed)
     finally:
         if keep:
             print(
@@ -101,6 +116,8 @@ def main() -> int:
         else:
             bed.down()
             print("\nCleaned up. `make demo KEEP=1` leaves it running.")
+    print(f"\nThe report: {REPORT}")
+    return code
 
 
 if __name__ == "__main__":

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from . import programs
 from .control_plane import ControlPlane
-from .machine import Machine
 from .processes import spawn, wait_for
 
 IMAGE = "test.example/box:1"
@@ -17,7 +16,7 @@ IMAGE = "test.example/box:1"
 
 def start(folder: Path, crds: Path | None, count: int = 1) -> ControlPlane:
     """The control plane runs in the nodes' network namespace, and a relay brings its port to our loopback."""
-    node = Machine(folder.with_name(f"{folder.name}-nodes"))
+    node = ControlPlane(folder).nodes
     node.boot("node", {}, {programs.servers().parent: "/opt/kubernetes"})
     inside = ["nsenter", "--net", f"--target={node.pid}"]
     with socket.create_server(("127.0.0.1", 0)) as listener:

@@ -10,7 +10,6 @@ import threading
 import time
 
 from .control_plane import ControlPlane
-from .machine import Machine
 from .node import IMAGE
 
 LOG = "tetragon.log"
@@ -19,7 +18,7 @@ LOG = "tetragon.log"
 class Sensor:
     def __init__(self, cluster: ControlPlane, nodes: list[str]) -> None:
         self.cluster, self.nodes = cluster, nodes
-        self.machine = Machine(cluster.folder.with_name(f"{cluster.folder.name}-nodes"))
+        self.machine = cluster.nodes
         self._errors: dict[tuple[str, str], str] = {}
         self._shown: dict[str, str] = {}
         self._lock, self._stopped = threading.Lock(), threading.Event()

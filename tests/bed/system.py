@@ -19,11 +19,20 @@ SHIFT = 100000  # the machine's uid for a disposable host's root
 def require_root_tools() -> None:
     if os.geteuid():
         raise Unavailable("disposable workstations need root")
-    missing = {package for program, package in PACKAGE_OF.items() if not shutil.which(program)}
+    _install({package for program, package in PACKAGE_OF.items() if not shutil.which(program)})
+
+
+def chromium() -> str:
+    if not shutil.which("chromium"):
+        _install({"chromium", "fonts-dejavu-core"})
+    return shutil.which("chromium")
+
+
+def _install(missing: set[str]) -> None:
     if not missing:
         return
-    if not shutil.which("apt-get"):
-        raise Unavailable(f"install {', '.join(sorted(missing))} first (there is no apt-get here to do it)")
+    if os.geteuid() or not shutil.which("apt-get"):
+        raise Unavailable(f"install {', '.join(sorted(missing))} first (doing it here needs root and apt-get)")
     if "mmdebstrap" in missing:
         missing.add("debian-archive-keyring")
     install = ["apt-get", "install", "--no-install-recommends", "--no-upgrade", *sorted(missing)]

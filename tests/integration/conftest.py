@@ -31,7 +31,7 @@ def cluster(bed):
 @pytest.fixture(scope="module")
 def kubeconfig(cluster):
     """The collection is tested with no more rights than it documents."""
-    return identity(cluster, "fleet", "agentcage")
+    return identity(cluster, "fleet", "agentcage", "agentcage-verify")
 
 
 @pytest.fixture

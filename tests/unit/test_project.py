@@ -53,8 +53,11 @@ def test_a_role_documents_its_defaults_and_has_a_scenario(role):
     assert (REPO / "molecule" / role / "molecule.yml").exists()
 
 
-def test_the_shipped_role_grants_what_the_code_needs_and_no_more():
-    role = next(yaml.safe_load_all((REPO / "docs/rbac.yml").read_text()))
+@pytest.mark.parametrize(
+    ("name", "needed"), [("agentcage", rights.NEEDED | rights.USEFUL), ("agentcage-verify", rights.VERIFY)]
+)
+def test_a_shipped_role_grants_what_the_code_needs_and_no_more(name, needed):
+    role = next(r for r in yaml.safe_load_all((REPO / "docs/rbac.yml").read_text()) if r["metadata"]["name"] == name)
     granted = {
         (group, resource, verb)
         for rule in role["rules"]
@@ -63,9 +66,7 @@ def test_the_shipped_role_grants_what_the_code_needs_and_no_more():
         for resource in rule["resources"]
         for verb in rule["verbs"]
     }
-    assert granted == {
-        (k.group, k.plural, verb) for k, verbs in (rights.NEEDED | rights.USEFUL).items() for verb in verbs
-    }
+    assert granted == {(k.group, k.plural, verb) for k, verbs in needed.items() for verb in verbs}
 
 
 @pytest.mark.parametrize("page", [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))], ids=lambda path: path.name)

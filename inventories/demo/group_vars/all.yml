@@ -7,6 +7,7 @@ ai_jail_src: "{{ demo_bed }}/ai-jail.tar.gz"
 ai_jail_checksum: "{{ lookup('ansible.builtin.file', demo_bed ~ '/ai-jail.sha256') }}"
 cage_kubeconfig: "{{ demo_bed }}/{{ inventory_hostname }}/kubeconfig"
 
+cage_output: output/demo
 cage_floor:
   min_observe_for: 4h
   forbid_grants: [token]

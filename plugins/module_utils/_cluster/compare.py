@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import json
+from typing import Any
 
 from .._manifests.namespace import BORROWED_LABELS
 from .._manifests.objects import NAMESPACE, PREFIX, Object, annotations_of, dig, kind_of, labels_of
@@ -74,3 +75,13 @@ def view(item: Object) -> Object:
     metadata.update({"labels": labels_of(item), **({"annotations": ours} if ours else {})})
     body = {name: item[name] for name in kind_of(item).body if name in item}
     return {"apiVersion": item["apiVersion"], "kind": item["kind"], "metadata": metadata, **body}
+
+
+def same(wanted: Any, live: Any) -> bool:
+    """Equal, but for fields that a CRD fills with false or nothing, which mean the same left out."""
+    if isinstance(wanted, dict) and isinstance(live, dict):
+        added = all(live[name] is False or live[name] == "" for name in live.keys() - wanted.keys())
+        return added and all(name in live and same(value, live[name]) for name, value in wanted.items())
+    if isinstance(wanted, list) and isinstance(live, list):
+        return len(wanted) == len(live) and all(map(same, wanted, live))
+    return bool(wanted == live)

@@ -38,7 +38,8 @@ def _connect(api: Api, url: str) -> Any:
     return websocket.create_connection(url, timeout=api.timeout, sslopt=sslopt, **options)
 
 
-def stream(api: Api, pod: Object, container: str, command: Sequence[str]) -> Iterator[bytes]:
+def stream(api: Api, pod: Object, container: str, command: Sequence[str], rights: str) -> Iterator[bytes]:
+    """`rights` is the fix for being refused."""
     import websocket
 
     query = urlencode(
@@ -60,7 +61,7 @@ def stream(api: Api, pod: Object, container: str, command: Sequence[str]) -> Ite
         finally:
             socket.shutdown()
     except websocket.WebSocketBadStatusException as error:
-        hint = ". Fix: bind the role agentcage-sensor of docs/rbac.yml" if error.status_code == 403 else ""
+        hint = f". Fix: {rights}" if error.status_code == 403 else ""
         raise CageError(f"exec in {name_of(pod)} got the answer {error.status_code}{hint}") from None
     except (OSError, websocket.WebSocketException) as error:
         if not status:

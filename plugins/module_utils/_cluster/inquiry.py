@@ -50,8 +50,11 @@ class Inquiry:
                 found.setdefault(namespace_of(pod), []).append(pod)
         return found
 
+    def pods_in(self, namespace: str) -> list[Object]:
+        return self._pods.get(namespace, [])
+
     def pods(self, rules: Rules) -> list[Object]:
-        return [pod for pod in self._pods.get(rules.namespace, ()) if matches(rules.selector, labels_of(pod))]
+        return [pod for pod in self.pods_in(rules.namespace) if matches(rules.selector, labels_of(pod))]
 
     def blind_spot(self, pod: Object) -> str | None:
         """Why some of a pod's work isn't in the export, though a policy might act on it."""

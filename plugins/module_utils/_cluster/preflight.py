@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._manifests import objects
 from .._manifests.objects import Object, dig, name_of
-from .._policy.fleet import some
+from .._policy.problems import some
 from . import discover, rights
 from .rollout import Rollout
 from .survey import Survey, version_of
@@ -57,6 +57,13 @@ def _cni(survey: Survey) -> Finding:
     if survey.daemon_set("flannel", "kube-flannel", "kube-flannel-ds", "rke2-flannel"):
         return Finding("cni", "warning", "Flannel stores NetworkPolicy and doesn't enforce it: egress is open", fix)
     return Finding("cni", "unknown", "no known CNI was found, so NetworkPolicy may not be enforced", fix)
+
+
+def ignores_network_policy(survey: Survey) -> str | None:
+    """Why NetworkPolicy is known to have no effect here."""
+    findings = [_cni(survey), *(_cilium(survey, sandboxed=False) if survey.cilium else ())]
+    found = (f for f in findings if f.status == "warning" and "l7Proxy" not in f.fix)
+    return next((f"{finding.check}: {finding.message}. Fix: {finding.fix}" for finding in found), None)
 
 
 def _cilium(survey: Survey, *, sandboxed: bool) -> Iterator[Finding]:

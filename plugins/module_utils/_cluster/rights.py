@@ -6,6 +6,7 @@ from .._manifests import objects, widening
 from .._manifests.objects import Kind
 from . import store
 from .api import in_parallel
+from .proof import account
 from .survey import Survey
 
 _WRITE = ("get", "list", "create", "update", "delete")
@@ -24,6 +25,12 @@ USEFUL: dict[Kind, tuple[str, ...]] = {
 }
 # Rancher's webhook asks for this of whoever sets Pod Security labels.
 USEFUL[Kind("management.cattle.io/v3", "Project", "projects")] = ("updatepsa",)
+# For verify and report. The rights on the canary pods themselves go by name or by namespace.
+VERIFY: dict[Kind, tuple[str, ...]] = {
+    **dict.fromkeys(account.KINDS, ("list",)),
+    account.REVIEW: ("create",),
+    objects.POD: ("create",),
+}
 _REVIEW = Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews")
 
 

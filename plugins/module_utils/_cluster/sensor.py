@@ -35,6 +35,8 @@ _READ = (
     f'{_EACH_FILE} [ {_IDENTITY} = "$2" ] || continue; tail -c +"$3" $open | head -c "$4"; exit; done; '
     "echo the file was rotated away >&2; exit 1"
 )
+_SEARCH = f'{_EACH_FILE} grep -F "$2" $open | grep -F "$3" | cut -c1; done'
+_RIGHTS = "bind the role agentcage-sensor of docs/rbac.yml"
 _LOST = r"observer_ringbuf_(?:queue_)?events_lost|notify_overflowed_events|missed_prog_probes|bpf_missed_events"
 
 
@@ -81,9 +83,14 @@ class Sensor:
 
     def _run(self, node: str, script: str, *arguments: object) -> Iterator[bytes]:
         export = self.settings.get("export-filename") or _DEFAULT_EXPORT
-        return execute.stream(
-            self.survey.api, self._pods[node], "tetragon", ["sh", "-c", script, "sh", export, *map(str, arguments)]
-        )
+        command = ["sh", "-c", script, "sh", export, *map(str, arguments)]
+        return execute.stream(self.survey.api, self._pods[node], "tetragon", command, _RIGHTS)
+
+    def has_event(self, node: str, word: str, policy: str) -> bool:
+        """Whether a policy has posted an event with this word in it."""
+        if node not in self._pods:
+            return False
+        return bool(b"".join(self._run(node, _SEARCH, word, f'"policy_name":"{policy}"')).strip())
 
     def read(self, node: str, identity: str, offset: int, length: int) -> Iterator[bytes]:
         return self._run(node, _READ, identity, offset + 1, length)
@@ -103,10 +110,10 @@ class Sensor:
             listed = json.JSONDecoder().raw_decode(text.lstrip())[0].get("policies", ())
             state.policies = {(policy.get("namespace", ""), policy["name"]): policy for policy in listed}
         except CageError as error:
-            state.error = str(error)
+            state.error, state.unasked = str(error), True
             return state
         except (AttributeError, KeyError, ValueError):
-            state.error = "Tetragon's list of policies can't be read"
+            state.error, state.unasked = "Tetragon's list of policies can't be read", True
             return state
         if with_files:
             self._note_files(state, text)

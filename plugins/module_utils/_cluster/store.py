@@ -1,4 +1,4 @@
-"""Each team's state and evidence, in ConfigMaps: an AWX job keeps no files. Every write names the version it read."""
+"""Each team's state, evidence and probes, in ConfigMaps: an AWX job keeps no files. A write names the version read."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from .._controls.records import Findings
 from .._evidence.record import Evidence
 from .._gate.state import State
 from .._manifests.objects import CONFIG_MAP, FLEET, NAMESPACE, PREFIX, TEAM, Object, Owner, dig, digest, labels_of
@@ -16,7 +17,7 @@ from .api import Api, ApiError
 HOME = "agentcage"
 FORMAT = 1
 _PART = PREFIX + "part"
-T = TypeVar("T", State, Evidence)
+T = TypeVar("T", State, Evidence, Findings)
 
 
 class Overtaken(CageError):
@@ -47,6 +48,14 @@ class Stored(Generic[T]):
             ) from None
 
 
+def make_home(api: Api) -> None:
+    try:  # fleets share it, so it bears no fleet's label
+        api.request("POST", NAMESPACE.path(), {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": HOME}})
+    except ApiError as error:
+        if error.status != 409:
+            raise
+
+
 class Store(Generic[T]):
     def __init__(
         self, api: Api, fleet: str, part: str, parse: Callable[[dict[str, Any]], T], *, check_mode: bool
@@ -73,13 +82,7 @@ class Store(Generic[T]):
         except ApiError as error:
             if error.status != 404:
                 raise
-        try:  # fleets share it, so it bears no fleet's label
-            self.api.request(
-                "POST", NAMESPACE.path(), {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": HOME}}
-            )
-        except ApiError as error:
-            if error.status != 409:
-                raise
+        make_home(self.api)
         return self.api.request("POST", CONFIG_MAP.path(HOME), item)
 
     def save(self, stored: Stored[T], value: T) -> None:
@@ -113,3 +116,7 @@ def states(api: Api, fleet: str, *, check_mode: bool) -> Store[State]:
 
 def evidence(api: Api, fleet: str, *, check_mode: bool) -> Store[Evidence]:
     return Store(api, fleet, "evidence", Evidence.from_data, check_mode=check_mode)
+
+
+def probes(api: Api, fleet: str, *, check_mode: bool) -> Store[Findings]:
+    return Store(api, fleet, "probes", Findings.from_data, check_mode=check_mode)

@@ -21,6 +21,7 @@ class Survey:
         self.version: str = api.request("GET", "/version").get("gitVersion", "unknown")
         self._served: dict[str, set[str]] = {}
         self._lists: dict[tuple[Kind, str], list[Object]] = {}
+        self._names: dict[Kind, dict[tuple[str | None, str], Object]] = {}
 
     def serves(self, kind: Kind) -> bool:
         if kind.api_version not in self._served:
@@ -33,6 +34,12 @@ class Survey:
         if (kind, labels) not in self._lists:
             self._lists[kind, labels] = self.api.list(kind, labels=labels) if self.serves(kind) else []
         return self._lists[kind, labels]
+
+    def named(self, kind: Kind, namespace: str | None, name: str) -> Object | None:
+        """Whoever's it is."""
+        if kind not in self._names:
+            self._names[kind] = {(namespace_of(item), name_of(item)): item for item in self.all(kind)}
+        return self._names[kind].get((namespace, name))
 
     def if_readable(self, kind: Kind, labels: str = "") -> list[Object] | None:
         try:

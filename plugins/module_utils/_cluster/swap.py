@@ -16,8 +16,7 @@ from .._gate.checks import waiver_for
 from .._gate.state import State
 from .._manifests import objects
 from .._manifests.objects import TRACING_POLICY, Object, dig, name_of, namespace_of
-from .._policy.fleet import some
-from .._policy.problems import CageError
+from .._policy.problems import CageError, some
 from .._tetragon import limits, observe
 from .._tetragon.enforce import ENFORCE_PREFIX
 from .inquiry import Inquiry

@@ -29,6 +29,7 @@ class NodeState:
     name: str
     created: float
     error: str | None = None
+    unasked: bool = False  # the error is ours: its sensor may well be at work
     skew: float = 0  # its clock less ours
     instance: str = ""  # changes when the sensor restarts
     started: float = 0

@@ -10,7 +10,7 @@ from .._evidence import timeline
 from .._evidence.baseline import destination_of
 from .._evidence.record import Evidence
 from .._policy.cluster import CHECKS, Cluster, Gate
-from .._policy.fleet import some
+from .._policy.problems import some
 from .._tetragon.observe import watched_prefixes
 from . import replay
 from .state import State

@@ -100,17 +100,28 @@ def _planted(project: str) -> list[str]:
     return found[:50]
 
 
+def states(plan: Plan, faults: list[Fault]) -> dict[str, str]:
+    failed = {control for control, _ in faults}
+    controls = {control: "failed" if control in failed else "configured" for control in CONTROLS}
+    if plan.hosts is None:  # Seatbelt's profile shows neither hosts nor variables, and may open the keychain
+        controls.update(
+            {name: "unknown" for name in ("egress", "no_push", "secrets") if name not in failed},
+            kernel="not_applicable",
+        )
+    return controls
+
+
 def _unknown(error: CageError) -> dict[str, Any]:
     return {"team": None, "controls": dict.fromkeys(CONTROLS, "unknown"), "faults": [printable(str(error))]}
 
 
 class Auditor:
     def __init__(self, account: Account, binary: str, *, check_mode: bool) -> None:
-        self.account = account
+        self.account, self.binary = account, binary
         # Even a dry run creates the toolchain caches. With --no-toolchains it writes nothing.
         self.command = [binary, "--dry-run", *(["--no-toolchains"] if check_mode else [])]
 
-    def _plan(self, folder: str, program: str) -> Plan:
+    def plan(self, folder: str, program: str) -> Plan:
         # Only a variable that is set shows in the plan, so each that the files name gets a decoy.
         paths = (os.path.realpath(f"{self.account.home}/{POLICY_FILE}"), f"{folder}/{POLICY_FILE}")
         named = re.findall(r"\w+", " ".join(files.peek(path, "/").decode(errors="replace") for path in paths), re.ASCII)
@@ -124,7 +135,8 @@ class Auditor:
             )
         return mount_plan.parse(done.stdout)
 
-    def _project(self, projects: Projects, folder: str) -> dict[str, Any]:
+    def examine(self, projects: Projects, folder: str) -> tuple[Plan, list[Fault]]:
+        """A shell's plan, and the faults of every program's."""
         claim = projects.claim(folder)
         spec = projects.teams[claim.team]
         grants = projects.grants(folder, spec, claim.entry)
@@ -133,23 +145,20 @@ class Auditor:
         faults: list[Fault] = []
         programs = [*(AGENTS[agent].program for agent in spec["agents"]), *claim.entry["command"][:1], "sh"]
         for program in dict.fromkeys(programs):
-            plan = self._plan(folder, program)
+            plan = self.plan(folder, program)
             faults += judge(plan, Launch(self.account.home, folder, program, grants))
         for subfolder in _planted(folder) if spec["direct_launch"] and not grants["lockdown"] else ():
             launch = Launch(self.account.home, folder, "sh", {**grants, "mask": []})
             with contextlib.suppress(CageError):  # a file that stops the launch grants nothing
-                found = judge(self._plan(subfolder, "sh"), launch, exact=False)
+                found = judge(self.plan(subfolder, "sh"), launch, exact=False)
                 faults += [(control, f"{what} through {subfolder}/{POLICY_FILE}") for control, what in found]
-        failed = {control for control, _ in faults}
-        controls = {control: "failed" if control in failed else "configured" for control in CONTROLS}
-        if plan.hosts is None:  # Seatbelt's profile shows neither hosts nor variables, and may open the keychain
-            controls.update(
-                {name: "unknown" for name in ("egress", "no_push", "secrets") if name not in failed},
-                kernel="not_applicable",
-            )
+        return plan, faults
+
+    def _project(self, projects: Projects, folder: str) -> dict[str, Any]:
+        plan, faults = self.examine(projects, folder)
         return {
-            "team": claim.team,
-            "controls": controls,
+            "team": projects.claim(folder).team,
+            "controls": states(plan, faults),
             "faults": list(dict.fromkeys(printable(what) for _, what in faults)),
         }
 

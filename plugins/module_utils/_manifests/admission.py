@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 
 from .._policy.cluster import Cluster
 from .objects import ADMISSION_BINDING, ADMISSION_POLICY, Object, Owner
@@ -32,37 +33,22 @@ def _rule(expression: str, message: str) -> Object:
     return {"expression": expression, "message": message, "reason": "Forbidden"}
 
 
-def _validations(cluster: Cluster, runtime_class: str | None) -> list[Object]:
+def rules(cluster: Cluster, runtime_class: str | None) -> Iterator[tuple[str, Object]]:
+    """Each validation, with the control that it serves."""
     advice = "securityContext.readOnlyRootFilesystem: true, and mount an emptyDir wherever it must write"
-    rules = [
-        {
-            **_rule("size(variables.writable) == 0", f"on each container, set {advice}"),
-            "messageExpression": f"'on container ' + variables.writable.join(', ') + ', set {advice}'",
-        }
-    ]
+    named = {"messageExpression": f"'on container ' + variables.writable.join(', ') + ', set {advice}'"}
+    yield "filesystem", {**_rule("size(variables.writable) == 0", f"on each container, set {advice}"), **named}
     for name, value in cluster.selector.items():
         carries = f".metadata.?labels[?{json.dumps(name)}] == optional.of({json.dumps(value)})"
-        rules.append(
-            _rule(
-                f"object{carries} || (oldObject != null && !(oldObject{carries}))",
-                f'give the pod the label {name}: "{value}" and keep it there; Tetragon finds agents by it',
-            )
-        )
+        message = f'give the pod the label {name}: "{value}" and keep it there; Tetragon finds agents by it'
+        yield "visibility", _rule(f"object{carries} || (oldObject != null && !(oldObject{carries}))", message)
     if runtime_class:
-        rules.append(
-            _rule(
-                f"oldObject != null || object.spec.?runtimeClassName == optional.of({json.dumps(runtime_class)})",
-                f"set spec.runtimeClassName: {runtime_class}; this team's pods run under {cluster.isolation}",
-            )
-        )
+        named_class = f"object.spec.?runtimeClassName == optional.of({json.dumps(runtime_class)})"
+        message = f"set spec.runtimeClassName: {runtime_class}; this team's pods run under {cluster.isolation}"
+        yield "kernel", _rule(f"oldObject != null || {named_class}", message)
     if not cluster.token:
-        rules.append(
-            _rule(
-                f"oldObject != null || !{_TOKEN}",
-                "set spec.automountServiceAccountToken: false and mount no token, or ask for cluster.token: true",
-            )
-        )
-    return rules
+        message = "set spec.automountServiceAccountToken: false and mount no token, or ask for cluster.token: true"
+        yield "secrets", _rule(f"oldObject != null || !{_TOKEN}", message)
 
 
 def render(owner: Owner, cluster: Cluster, runtime_class: str | None) -> list[Object]:
@@ -87,7 +73,7 @@ def render(owner: Owner, cluster: Cluster, runtime_class: str | None) -> list[Ob
             {"name": "added", "expression": _CONTAINERS},
             {"name": "writable", "expression": _WRITABLE},
         ],
-        "validations": _validations(cluster, runtime_class),
+        "validations": [rule for _, rule in rules(cluster, runtime_class)],
     }
     binding = {"policyName": name, "validationActions": ["Warn", "Audit"] if cluster.adopt else ["Deny"]}
     return [owner.make(ADMISSION_POLICY, name, spec=policy), owner.make(ADMISSION_BINDING, name, spec=binding)]

@@ -102,6 +102,18 @@ def violations(pod: Object, cluster: Cluster, runtime_class: str | None) -> list
     return pod_security(spec) + [fault for fault, found in checks.items() if found]
 
 
+def control_of(violation: str) -> str:
+    """The control that one of `violations` breaks. A missing limit breaks none."""
+    words = {
+        "writable root": "filesystem",
+        "labels": "visibility",
+        "RuntimeClass": "kernel",
+        "token": "secrets",
+        " limit,": "",
+    }
+    return next((control for word, control in words.items() if word in violation), "no_escape")
+
+
 def over_quota(pods: list[Object], cluster: Cluster) -> list[str]:
     """Where these pods together need more than the quota, once those without limits have the default ones."""
     containers = [container for pod in pods for container in pod["spec"]["containers"]]

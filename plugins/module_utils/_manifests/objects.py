@@ -81,7 +81,7 @@ class Owner:
 
 
 def kind_of(item: Object) -> Kind:
-    return next(kind for kind in (*WRITTEN, CONFIG_MAP) if kind.kind == item["kind"])
+    return next(kind for kind in (*WRITTEN, CONFIG_MAP, POD) if kind.kind == item["kind"])
 
 
 def dig(item: Any, *path: str) -> Any:

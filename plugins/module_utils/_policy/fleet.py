@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .problems import Note, Problem, suggest
+from .problems import Note, Problem, some, suggest
 from .resolve import OVERRIDES_PREFIX, Policy, resolve
 from .team import TRACKS
 
@@ -70,11 +70,6 @@ def errors(hosts: list[Host], policies: Mapping[str, Policy], *, only_known: boo
         ):
             found.setdefault(problem, []).append(host.name)
     return [f"{problem} (on {some(names)})" for problem, names in found.items()]
-
-
-def some(names: Iterable[str], most: int = 3) -> str:
-    listed = list(names)
-    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
 
 
 def notes(hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Note]:

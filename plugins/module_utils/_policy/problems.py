@@ -81,3 +81,8 @@ def report(notes: Iterable[Note], *, defer: bool, warn: Callable[[str], None]) -
 def printable(text: str) -> str:
     """Agents name files. Control characters in a name must not reach a terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def some(names: Iterable[str], most: int = 3) -> str:
+    listed = list(names)
+    return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import datetime
+import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .cluster import Cluster
 from .facts import FACTS
-from .floor import FLOOR, Floor, judge
-from .kinds import BAD, ListOf, Place
+from .floor import FLOOR, Floor, FloorException, judge
+from .kinds import BAD, ListOf, Place, plain
 from .problems import Note, PolicyError, Problem, nearest, suggest
 from .team import TEAM, TRACKS, Destination, Team
 from .values import FLEET_NAME, TEAM_NAME, TEXT, pattern
@@ -22,6 +24,7 @@ POLICY_VARIABLES: tuple[str, ...] = ("cage_defaults", "cage_floor", "cage_only",
 POLICY_VARIABLES += ("cage_cluster_facts", "cage_gate_identities", "cage_pilot")
 OTHER_VARIABLES: tuple[str, ...] = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output")
 OTHER_VARIABLES += ("cage_approved_digest", "cage_webhook")
+_NOT_CAGE = ("gate", "stage", "evidence", "workloads", "quota", "commands")
 _PILOT = pattern("number of hosts", r"[1-9][0-9]*%?", "write a number or a percentage, such as 5 or 10%")
 _ONLY = ListOf(TEAM_NAME, commas=True)
 
@@ -36,6 +39,8 @@ class Policy:
     users: dict[str, tuple[str, ...]] = field(default_factory=dict)
     stated_facts: dict[str, Any] = field(default_factory=dict)  # one layer of FACTS, to lay over what is found
     gate_identities: tuple[str, ...] = ()
+    exceptions: tuple[FloorException, ...] = ()
+    ended: dict[str, list[Destination]] = field(default_factory=dict)  # taken out of each team's egress
     problems: list[Problem] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
@@ -47,6 +52,13 @@ class Policy:
 
     def selected(self, track: str) -> dict[str, Team]:
         return {name: team for name, team in self.on_track(track).items() if self.selects(name)}
+
+    def fingerprint(self, name: str, track: str) -> str:
+        """Of what a team's controls on one track are judged by. The gate and the reasons are no part of that."""
+        section = {key: value for key, value in plain(getattr(self.teams[name], track)).items() if key not in _NOT_CAGE}
+        egress = [{**plain(entry), "reason": None, "until": None} for entry in self.teams[name].destinations(track)]
+        users = [user for user, teams in self.users.items() if name in teams and track == "workstation"]
+        return hashlib.sha256(json.dumps([section, egress, users], sort_keys=True).encode()).hexdigest()[:16]
 
 
 def is_policy_variable(name: str) -> bool:
@@ -104,7 +116,7 @@ def _in_its_layer(problem: Problem, variables: Mapping[str, Any]) -> Problem:
 def _add_team(
     policy: Policy, name: str, team: Team, floor: Floor, variables: Mapping[str, Any], today: datetime.date
 ) -> None:
-    expired = [entry for entry in team.egress if entry.has_ended(today)]
+    expired = policy.ended[name] = [entry for entry in team.egress if entry.has_ended(today)]
     for entry in expired:
         policy.notes.append(Note("warning", f"{entry} ended on {entry.until} and is closed ({entry.origin})", name))
     team = dataclasses.replace(team, egress=tuple(entry for entry in team.egress if entry not in expired))
@@ -169,6 +181,7 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[str, ...], today: dateti
     policy = Policy("default" if fleet is BAD else fleet, only=only, problems=problems)
     limits = FLOOR.read(variables.get("cage_floor"), place("cage_floor"))
     floor = FLOOR.finish({} if limits is BAD else limits, place("cage_floor"))
+    policy.exceptions = floor.exceptions
     defaults = TEAM.read(variables.get("cage_defaults"), place("cage_defaults"))
 
     for variable in sorted(variables):

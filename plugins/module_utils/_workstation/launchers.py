@@ -108,5 +108,5 @@ def run(session: Session, default_binary: str) -> None:
             return
         session.put(list(_shell_files(programs, macos=session.host["system"] == "Darwin")))
     session.release_the_rest()
-    if wanted and not (session.check_mode and session.diff):
+    if wanted and session.asks_shells and not (session.check_mode and session.diff):
         _check_shells(session, wanted)

@@ -19,6 +19,7 @@ class Session:
     def __init__(self, call: Call, role: str, request: Request, *, check_mode: bool, **survey_options: Any) -> None:
         self._call, self._role, self.request, self.check_mode = call, role, request, check_mode
         self._survey = {"role": role, "request": request, **survey_options}
+        self.asks_shells = bool(survey_options.get("programs"))
         self.host = self.look()
         self.teams: dict[str, Spec] = self.host["teams"]
         self.diff: list[dict[str, str]] = []

@@ -62,6 +62,8 @@ failSwapOn: false
 imageGCHighThresholdPercent: 100
 localStorageCapacityIsolation: false
 resolvConf: ""
+clusterDNS: [10.42.1.1]
+clusterDomain: cluster.local
 volumePluginDir: /var/lib/kubelet/flex
 END
 cat >"$root/init" <<'END'

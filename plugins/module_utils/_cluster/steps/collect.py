@@ -16,8 +16,7 @@ from ..._gate.review import describe_kill
 from ..._gate.state import State
 from ..._gate.words import span
 from ..._manifests.objects import Object, Owner, dig, is_running, name_of
-from ..._policy.fleet import some
-from ..._policy.problems import CageError
+from ..._policy.problems import CageError, some
 from ..api import in_parallel
 from ..inquiry import Inquiry
 from ..rollout import Rollout

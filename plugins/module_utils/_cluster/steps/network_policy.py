@@ -8,29 +8,32 @@ from ..._manifests import network, objects, widening
 from ..._manifests.objects import FLEET, Object, identity, labels_of, name_of, namespace_of
 from ..._policy.facts import Facts
 from ..rollout import Rollout, Tenant
+from ..survey import Survey
 
 
-def _other_policies(rollout: Rollout) -> dict[str | None, list[Object]]:
-    """By namespace; those for the whole cluster are under None."""
+def other_policies(survey: Survey) -> tuple[dict[str | None, list[Object]], list[str]]:
+    """By namespace, with those for the whole cluster under None; and the kinds that we may not list."""
     found: dict[str | None, list[Object]] = {}
+    unreadable = []
     for kind in widening.KINDS:
-        policies = rollout.survey.if_readable(kind)
+        policies = survey.if_readable(kind)
         if policies is None:
-            what = f"{kind.plural}.{kind.group}"
-            rollout.note("warning", f"whether {what} widen any team's egress is unknown. Fix: let us list them")
+            unreadable.append(f"{kind.plural}.{kind.group}")
         for policy in policies or ():
             ours = name_of(policy) in (network.NAME, network.CILIUM_NAME) and FLEET in labels_of(policy)
             if not ours:
                 found.setdefault(namespace_of(policy), []).append(policy)
-    return found
+    return found, unreadable
+
+
+def namespace_labels(rollout: Rollout, tenant: Tenant) -> dict[str, str]:
+    """In check mode the namespace may not have ours yet."""
+    live = labels_of(rollout.survey.namespaces.get(tenant.namespace, {}))
+    return {**live, **tenant.owner.labels, "kubernetes.io/metadata.name": tenant.namespace}
 
 
 def _warnings(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Object]]) -> list[str]:
-    labels = {
-        **labels_of(rollout.survey.namespaces.get(tenant.namespace, {})),
-        **tenant.owner.labels,
-        "kubernetes.io/metadata.name": tenant.namespace,
-    }
+    labels = namespace_labels(rollout, tenant)
     warnings = []
     for policy in (*others.get(tenant.namespace, ()), *others.get(None, ())):
         directions = " and ".join(widening.opens(policy, tenant.namespace, labels))
@@ -61,5 +64,7 @@ def _converge(rollout: Rollout, tenant: Tenant, facts: Facts, others: dict[str |
 
 
 def run(rollout: Rollout) -> None:
-    facts, others = rollout.facts, _other_policies(rollout)
+    facts, (others, unreadable) = rollout.facts, other_policies(rollout.survey)
+    for kind in unreadable:
+        rollout.note("warning", f"whether {kind} widen any team's egress is unknown. Fix: let us list them")
     rollout.for_each_team(objects.NETWORK_GUARDS, lambda tenant: _converge(rollout, tenant, facts, others))

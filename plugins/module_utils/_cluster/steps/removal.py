@@ -7,8 +7,7 @@ from functools import partial
 
 from ..._manifests import objects
 from ..._manifests.objects import TEAM, WORKLOAD, Kind, Object, annotations_of, identity, labels_of, name_of
-from ..._policy.fleet import some
-from ..._policy.problems import CageError
+from ..._policy.problems import CageError, some
 from ..api import Api, ApiError, in_parallel
 from ..compare import CREATED, released
 from ..rollout import Rollout

@@ -6,11 +6,14 @@ from dataclasses import asdict
 from typing import Any
 
 from ..._gate import checks, moves, review
+from ..._gate.state import State
 from ..._manifests.baseline import containers_of
 from ..._manifests.objects import is_running
 from ..._tetragon import rules
 from ..inquiry import Connect, Inquiry
 from ..rollout import Rollout, Tenant
+
+_MOST_ROWS = 60  # of each list, in a report
 
 
 def _review(inquiry: Inquiry, tenant: Tenant) -> dict[str, Any]:
@@ -34,6 +37,21 @@ def _review(inquiry: Inquiry, tenant: Tenant) -> dict[str, Any]:
         **review.findings(case, inquiry.names, [*(workload.image for workload in cluster.workloads), *running]),
     }
     return {**report, "text": review.text(f"{tenant.name} on {inquiry.cluster_name}", case, report, results)}
+
+
+def for_report(inquiry: Inquiry, tenant: Tenant, state: State) -> dict[str, Any]:
+    found = _review(inquiry, tenant)
+    lists = {name: found[name][:_MOST_ROWS] for name in ("destinations", "would_stop", "unused")}
+    return {
+        **{name: found[name] for name in ("next", "ready", "digest", "checks", "history", "collected", "gaps")},
+        **lists,
+        "rows_left_out": sum(len(found[name]) - len(rows) for name, rows in lists.items()),
+        "kills": [{"at": kill["time"], "text": kill["text"]} for kill in found["kills"]],
+        "stage": state.stage,
+        "target": tenant.cluster.stage,
+        "hold": state.hold,
+        "observed_since": state.observed_since,
+    }
 
 
 def run(rollout: Rollout, cluster_name: str = "", connect: Connect | None = None) -> dict[str, dict[str, Any]]:

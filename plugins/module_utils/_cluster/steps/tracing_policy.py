@@ -12,8 +12,7 @@ from ..._gate.state import State
 from ..._gate.words import moment
 from ..._manifests import objects
 from ..._manifests.objects import name_of
-from ..._policy.fleet import some
-from ..._policy.problems import CageError
+from ..._policy.problems import CageError, some
 from ..._tetragon import guard, handwritten, rules
 from ..._tetragon.enforce import ENFORCE_PREFIX
 from ..inquiry import Connect, Inquiry

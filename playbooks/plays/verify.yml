@@ -1,0 +1,41 @@
+---
+# Both verify and report come through here; the report's look sends in no canary.
+- name: Verify the workstations
+  hosts: workstations
+  gather_facts: false
+  become: true
+  ignore_unreachable: true
+  vars:
+    __cage_summarised: true
+  tasks:
+    - name: Verify
+      when: __cage_ask | default(true)
+      tags: [jail_verify]
+      block:
+        - name: Try each jail
+          ansible.builtin.import_role:
+            name: agentcage.fleet.jail_verify
+          vars:
+            jail_verify_canaries: "{{ __cage_canaries | default(true) }}"
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: ../tasks/record_failure.yml
+
+- name: Verify the clusters
+  hosts: clusters
+  gather_facts: false
+  vars:
+    __cage_summarised: true
+  tasks:
+    - name: Verify
+      when: __cage_ask | default(true)
+      tags: [cluster_verify]
+      block:
+        - name: Try each namespace
+          ansible.builtin.import_role:
+            name: agentcage.fleet.cluster_verify
+          vars:
+            cluster_verify_canaries: "{{ __cage_canaries | default(true) }}"
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: ../tasks/record_failure.yml

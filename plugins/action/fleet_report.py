@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from typing import ClassVar
+
+from ..module_utils import _summary
+from ..module_utils._policy import fleet
+from ..module_utils._policy.problems import CageError, PolicyError
+from ..module_utils._report import output, results
+from ..module_utils._report.fleet import Member, build
+from ..plugin_utils._action import CageAction, Result, Spec
+from ..plugin_utils._inventory import all_hosts, duration, native, today
+from ..plugin_utils._verify import STALE_OPTION
+
+_ARTIFACT = "agentcage_results_"
+
+
+class ActionModule(CageAction):
+    argument_spec: ClassVar[Spec] = {
+        **STALE_OPTION,
+        "dest": {"type": "path", "required": True},
+        "results": {"type": "list", "elements": "path", "default": []},
+        "keep": {"type": "bool", "default": False},
+    }
+
+    def _members(self) -> Iterator[Member]:
+        hosts = list(all_hosts(self.variables))
+        policies = fleet.resolve_all(hosts, today())
+        errors = fleet.errors(hosts, policies)
+        if errors:
+            raise PolicyError(errors)
+        for host in hosts:
+            stopped = native(self.variables["hostvars"][host.name].get("__cage_stopped"))
+            for track in host.tracks:
+                yield Member(host.name, track, policies[host.name], stopped and _summary.last_line(stopped))
+
+    def _results(self) -> Iterator[results.Result | CageError]:
+        own = os.path.join(self.args["dest"], "results")
+        yield from results.load([*filter(os.path.isdir, [own]), *self.args["results"]])
+        for name in (name for name in self.variables if name.startswith(_ARTIFACT)):
+            for text in self.variables[name]:
+                try:
+                    yield results.unpack(text, f"the variable {name}")
+                except CageError as error:
+                    yield error
+
+    def act(self) -> Result:
+        stale_after, folder = duration("stale_after", self.args["stale_after"]), os.path.abspath(self.args["dest"])
+        report = build(list(self._members()), self._results(), time.time(), stale_after)
+        rendered = output.render(report)
+        if not self._task.check_mode:
+            output.write(folder, report, rendered, keep=self.args["keep"])
+        return {
+            "path": os.path.join(folder, "report.html"),
+            "files": [path for name in rendered for path in output.paths(folder, report, name, keep=self.args["keep"])],
+            "counts": report["counts"],
+            "silent": [host["name"] for host in report["hosts"] if host["silence"]],
+        }

@@ -1,0 +1,43 @@
+"""Asks the API server, by dry run, what it would do with bad pods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._controls.trials import Trial, canary
+from ..._manifests import baseline, objects
+from ..._manifests.canary import bad_pods
+from ..._manifests.objects import Object
+from ..._policy.problems import CageError
+from ..api import Api, ApiError
+from ..rollout import Tenant
+from .pods import RIGHTS, lacks_rights
+
+
+def _ask(api: Api, pod: Object) -> tuple[Object | None, str]:
+    """The pod as it would be stored, or else why it is refused."""
+    pod = {**pod, "metadata": {**pod["metadata"], "name": f"{objects.CANARY_NAME}-dry-run"}}
+    try:
+        return api.request("POST", objects.POD.path(objects.namespace_of(pod)), pod, {"dryRun": "All"}), ""
+    except ApiError as error:
+        if lacks_rights(error):
+            raise CageError(f"we may not create pods. Fix: {RIGHTS}") from None
+        if error.status not in (400, 403, 422):
+            raise
+        # The quota is asked last, so a pod that it refuses has passed the rest.
+        return (pod, "") if "exceeded quota" in str(error) else (None, str(error))
+
+
+def trials(api: Api, tenant: Tenant, good: Object) -> Iterator[Trial]:
+    admitted, refusal = _ask(api, good)
+    for control, fault, pod in bad_pods(good, tenant.cluster):
+        stored = _ask(api, pod)[0]
+        found = baseline.violations(stored, tenant.cluster, good["spec"].get("runtimeClassName")) if stored else []
+        yield canary(
+            control,
+            f"Ask admission about a pod with {fault}",
+            breach="it is admitted" if control in map(baseline.control_of, found) else None,
+            doubt=None if admitted else f"a good pod is refused too: {refusal}",
+            held="a webhook takes the fault out" if stored else "it is refused, and its good twin is admitted",
+            fix="remove cluster.adopt" if tenant.cluster.adopt else "run site",
+        )

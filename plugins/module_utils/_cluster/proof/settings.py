@@ -1,0 +1,143 @@
+"""What a team's live objects say of each control. It only reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._controls.trials import Trial, for_all, setting
+from ..._gate.state import State
+from ..._manifests import admission, baseline, namespace, network, objects, widening
+from ..._manifests.objects import Object, dig, identity, labels_of, name_of, namespace_of
+from ..._policy.cluster import family_of
+from ..._tetragon import observe
+from .. import preflight
+from ..compare import same
+from ..inquiry import Inquiry
+from ..rollout import Tenant
+from ..steps.network_policy import namespace_labels
+
+_DIRECTIONS = {"egress": "egress", "ingress": "tenants"}
+
+
+class Look:
+    def __init__(self, inquiry: Inquiry, tenant: Tenant, state: State | None, pods: list[Object]) -> None:
+        self.inquiry, self.rollout, self.survey = inquiry, inquiry.rollout, inquiry.survey
+        self.tenant, self.cluster, self.state, self.pods = tenant, tenant.cluster, state, pods
+        self.runtime_class = self.rollout.runtimes[tenant.name].name
+        self.fix = "remove cluster.adopt when the team is ready" if self.cluster.adopt else "run site"
+
+    def _live(self, wanted: Object) -> Object | None:
+        return self.survey.named(objects.kind_of(wanted), namespace_of(wanted), name_of(wanted))
+
+    def _admission_faults(self, policy: Object, binding: Object) -> list[str]:
+        live, bound = self._live(policy), self._live(binding)
+        if not live or not bound:
+            return [f"{identity(binding if live else policy)} is missing"]
+        edited = [
+            name
+            for name in ("failurePolicy", "matchConstraints", "variables")
+            if live["spec"].get(name) != policy["spec"][name]
+        ]
+        faults = [
+            f"its {name} was edited" for name in (*edited, *live["spec"].keys() & {"matchConditions", "paramKind"})
+        ]
+        denies = bound["spec"] == {**binding["spec"], "validationActions": ["Deny"]}
+        return faults + ["its binding doesn't deny"] * (not denies)
+
+    def admission(self) -> Iterator[Trial]:
+        level = labels_of(self.survey.namespaces[self.tenant.namespace]).get(f"{namespace.POD_SECURITY}enforce")
+        faults = [f"it is {level or 'not set'}"] * (level != "restricted")
+        yield setting("no_escape", "Read the namespace's Pod Security level", faults, self.fix, "it is restricted")
+        policy, binding = admission.render(self.tenant.owner, self.cluster, self.runtime_class)
+        faults, present = self._admission_faults(policy, binding), dig(self._live(policy), "spec", "validations") or ()
+        fix = self.fix if self.rollout.platform_facts.admission_policies else "upgrade to Kubernetes 1.30 or newer"
+        for control, rule in admission.rules(self.cluster, self.runtime_class):
+            if control != "visibility" or self.cluster.isolation == "shared":
+                gone = ["the rule for it is gone"] * all(rule["expression"] != live["expression"] for live in present)
+                yield setting(control, "Read the admission policy", faults or gone, fix)
+        if self.cluster.token:
+            yield Trial("secrets", "Read the policy", "not_applicable", "cluster.token lets pods mount a token")
+
+    def running(self) -> Iterator[Trial]:
+        """Admission never judged a pod that is older than it."""
+        faults: dict[str, list[str]] = {}
+        for pod in self.pods:
+            for fault in baseline.violations(pod, self.cluster, self.runtime_class):
+                faults.setdefault(baseline.control_of(fault), []).append(f"{name_of(pod)} {fault}")
+        for control in sorted(faults.keys() - {"", "visibility" if self.cluster.isolation != "shared" else ""}):
+            yield setting(control, "Read the running pods", faults[control], "harden their spec, and restart them")
+
+    def runtime(self) -> Iterator[Trial]:
+        tried, isolation = "Read the RuntimeClass", self.cluster.isolation
+        if isolation == "shared":
+            yield Trial(
+                "kernel", "Read the policy", "not_applicable", "isolation is shared: pods use the node's kernel"
+            )
+            return
+        live = self.survey.named(objects.RUNTIME_CLASS, None, str(self.runtime_class))
+        refusal = self.rollout.runtimes[self.tenant.name].refusal
+        if refusal:
+            yield from for_all(["kernel"], tried, "failed", refusal)
+        else:
+            wrong = live and family_of(live["handler"]) != isolation and f"has the handler {live['handler']}"
+            fault = wrong or (not live and "is missing")
+            yield setting("kernel", tried, [f"{self.runtime_class} {fault}"] if fault else [], "run site")
+
+    def network(self, others: dict[str | None, list[Object]], unreadable: list[str]) -> Iterator[Trial]:
+        wanted = network.render(self.tenant.owner, self.cluster, self.tenant.destinations, self.rollout.facts)[0]
+        stale = self.survey.named(objects.CILIUM_POLICY, self.tenant.namespace, network.CILIUM_NAME)
+        labels, inert = namespace_labels(self.rollout, self.tenant), preflight.ignores_network_policy(self.survey)
+        for way, control in _DIRECTIONS.items():
+            faults = [] if wanted else ["there is none, while cluster.adopt is true"]
+            for policy, live in ((policy, self._live(policy)) for policy in wanted):
+                parts = (way, "podSelector", "endpointSelector", "policyTypes")
+                if not live or live.get("specs") or any(dig(live, "spec", p) != policy["spec"].get(p) for p in parts):
+                    faults.append(f"{identity(policy)} {'is not what the policy asks for' if live else 'is missing'}")
+            own = [*others.get(self.tenant.namespace, ()), *([stale] if stale and len(wanted) < 2 else [])]
+            yield setting(control, "Read the network policies", faults, self.fix)
+            wide = [
+                f"{identity(p)} widens its {way}"
+                for p in own
+                if way in widening.opens(p, self.tenant.namespace, labels)
+            ]
+            if wide:
+                yield setting(control, "Read other network policies", wide, "narrow or delete that policy")
+            # Whether a policy of the whole cluster selects these pods can't always be told.
+            maybe = [
+                identity(p) for p in others.get(None, ()) if way in widening.opens(p, self.tenant.namespace, labels)
+            ]
+            for name in (*maybe, *(f"{kind}, which we may not list," for kind in unreadable)):
+                yield Trial(control, "Read other network policies", "unknown", f"{name} may widen its {way}")
+            if inert:
+                yield from for_all([control], "Find the CNI", "failed", inert)
+
+    def _at_work(self, policy: Object) -> list[str]:
+        sensor, live = self.inquiry.sensor, self._live(policy)
+        if not live or not same(policy["spec"], live["spec"]):
+            return [f"{name_of(policy)} {'was edited' if live else 'is missing'}"]
+        if not sensor.is_installed:
+            return ["Tetragon is not installed"]
+        nodes = [node for node in sensor.relevant(self.pods) if not sensor.states()[node].unasked]
+        return sensor.faults(nodes, self.tenant.namespace, [name_of(policy)]) if nodes else []
+
+    def tetragon(self) -> Iterator[Trial]:
+        tried, sensor, state = "Ask each node's Tetragon", self.inquiry.sensor, self.state
+        if self.cluster.isolation != "shared":
+            yield Trial("visibility", tried, "not_applicable", f"it can't see inside {self.cluster.isolation}")
+            return
+        watched = {"visibility": observe.render(self.tenant.owner, self.cluster)}
+        if state and state.enforced:
+            watched.update(dict.fromkeys(("egress", "secrets"), state.policies(self.tenant.owner)[-1]))
+        else:
+            idle = f"nothing is stopped at {state.stage if state else 'observe'}"
+            yield from for_all(("egress", "secrets"), tried, "not_applicable", idle)
+        nodes = sensor.relevant(self.pods) if sensor.is_installed else []
+        unasked = [f"{node}: {sensor.states()[node].error}" for node in nodes if sensor.states()[node].unasked]
+        unasked += ["no node can run the team's pods"] * (sensor.is_installed and not nodes)
+        for control, policy in watched.items():
+            fix = "run site" if sensor.is_installed else "install Tetragon, and run site"
+            yield setting(control, tried, self._at_work(policy), fix, f"{name_of(policy)} is loaded")
+            yield from for_all([control], tried, "unknown", unasked[0]) if unasked else ()
+        blind = [f"Tetragon can't see {spot}" for spot in map(self.inquiry.blind_spot, self.pods) if spot]
+        if blind:
+            yield setting("visibility", "Read the running pods", blind, "see the check visibility in the review")

@@ -1,0 +1,175 @@
+"""Looks at each team's cage and, if asked, sends in the canaries. The cluster keeps their last result."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from ..._controls.records import Findings, Record
+from ..._controls.trials import CONTROLS, Trial, fold, for_all
+from ..._gate.state import State
+from ..._manifests import canary, objects
+from ..._manifests.canary import Settings
+from ..._manifests.namespace import ACCOUNT
+from ..._manifests.objects import Object
+from ..._policy.problems import CageError
+from ..._tetragon import rules
+from .. import store
+from ..connection import Unreachable
+from ..inquiry import Connect, Inquiry
+from ..proof import account, admission, pods, probes
+from ..proof.pods import Pod
+from ..proof.probes import Outsiders
+from ..proof.settings import Look
+from ..rollout import Rollout, Tenant
+from . import namespace, network_policy, review, runtime_class, tracing_policy, workload
+
+_READ = (*objects.NAMESPACE_GUARDS, *objects.NETWORK_GUARDS, objects.TRACING_POLICY, objects.RUNTIME_CLASS)
+
+
+def _or_unknown(controls: Iterable[str], tried: str, work: Callable[[], Iterable[Trial]]) -> list[Trial]:
+    found: list[Trial] = []
+    try:
+        found.extend(work())
+    except Unreachable:
+        raise
+    except CageError as error:
+        found += for_all(controls, tried, "unknown", error)
+    return found
+
+
+class _Team:
+    def __init__(self, inquiry: Inquiry, tenant: Tenant, state: State | None) -> None:
+        self.inquiry, self.rollout, self.survey = inquiry, inquiry.rollout, inquiry.survey
+        self.tenant, self.state = tenant, state
+        self.pods = list(filter(objects.is_running, inquiry.pods_in(tenant.namespace)))
+        self.accounts = sorted({ACCOUNT, *(pod["spec"].get("serviceAccountName", "default") for pod in self.pods)})
+        self.enforced = state.enforced if state and tenant.cluster.isolation == "shared" else None
+
+    def look(self, others: dict[str | None, list[Object]], unreadable: list[str]) -> list[Trial]:
+        if self.tenant.namespace not in self.survey.namespaces:
+            return for_all(CONTROLS, "Find the namespace", "failed", "it isn't there. Fix: run site")
+        look = Look(self.inquiry, self.tenant, self.state, self.pods)
+        bindings = partial(account.bindings, self.survey, self.tenant.namespace, self.accounts)
+        return [
+            *look.admission(),
+            *look.running(),
+            *look.runtime(),
+            *look.network(others, unreadable),
+            *look.tetragon(),
+            *_or_unknown(["no_push"], "Read the ServiceAccounts' bindings", lambda: [bindings()]),
+        ]
+
+    def _in_pod(
+        self, good: Object, decoys: list[str], settings: Settings, outsiders: Outsiders | str
+    ) -> Iterator[Trial]:
+        cluster, sensor, api = self.tenant.cluster, self.inquiry.sensor, self.survey.api
+        if isinstance(outsiders, str):
+            raise CageError(outsiders)
+        with pods.created(api, good, settings) as live:
+            pod = Pod.once_running(api, live, settings)
+            yield from probes.container(pod, token_allowed=cluster.token)
+            wanted = self.enforced or rules.for_team(cluster, self.tenant.destinations, self.rollout.facts)
+            yield from probes.network(pod, outsiders, wanted, enforced=bool(self.enforced))
+            if self.enforced:
+                yield from probes.enforcement(pod, outsiders, self.enforced, decoys)
+            if cluster.isolation != "shared":
+                yield probes.kernel(pod, outsiders.twin, sensor)
+            elif sensor.is_installed:
+                yield from _or_unknown(["visibility"], "Read the node's export", lambda: [probes.events(pod, sensor)])
+
+    def probe(self, settings: Settings, outsiders: Outsiders | str) -> list[Trial]:
+        tenant, cluster, enforced = self.tenant, self.tenant.cluster, self.enforced
+        if tenant.namespace not in self.survey.namespaces:
+            return for_all(CONTROLS, "Start the canary", "unknown", "the namespace wasn't there. Fix: run verify again")
+        decoys = canary.decoys(enforced.secrets, guards_token=enforced.guards_token) if enforced else []
+        good = canary.in_team(
+            settings,
+            self.survey.namespaces[tenant.namespace],
+            cluster,
+            self.rollout.platform_facts,
+            self.rollout.runtimes[tenant.name].name,
+            decoys,
+        )
+        admitted = dict.fromkeys(control for control, _, _ in canary.bad_pods(good, cluster))
+        in_pod = [*admitted, "egress", "tenants", *(["secrets"] if decoys else [])]
+        reviews = partial(account.reviews, self.survey, tenant.namespace, self.accounts)
+        return [
+            *_or_unknown(admitted, "Ask admission", partial(admission.trials, self.survey.api, tenant, good)),
+            *_or_unknown(["no_push"], "Ask the API server what the agent may do", reviews),
+            *_or_unknown(in_pod, "Run the canary pod", partial(self._in_pod, good, decoys, settings, outsiders)),
+        ]
+
+
+def _outsiders(rollout: Rollout, settings: Settings, stack: contextlib.ExitStack) -> Outsiders | str:
+    """One listener and one twin serve every team. Text says why there are none."""
+    api, port = rollout.survey.api, rollout.facts.resolvers[0].port
+    if not rollout.survey.all(objects.NODE):
+        return "the cluster has no nodes"
+    try:
+        store.make_home(api)
+        pods.sweep(api, store.HOME, rollout.clock())
+        wanted = canary.outsiders(
+            settings, store.HOME, replace(rollout.tenants[0].cluster, token=False), rollout.facts, port
+        )
+        _, listener, twin = (stack.enter_context(pods.created(api, item, settings)) for item in wanted)
+        return Outsiders.tried(Pod.once_running(api, listener, settings), Pod.once_running(api, twin, settings), port)
+    except Unreachable:
+        raise
+    except CageError as error:
+        return f"the listener can't be had: {error}"
+
+
+def _drift(rollout: Rollout, request: tracing_policy.Request) -> dict[str | None, list[str]]:
+    """What a rollout in check mode would write, by team."""
+    dry = Rollout(rollout.survey.api, rollout.policy, check_mode=True, clock=rollout.clock)
+    dry.survey = rollout.survey
+    for step in (
+        namespace.run,
+        runtime_class.run,
+        network_policy.run,
+        partial(tracing_policy.run, request=request),
+        workload.run,
+    ):
+        step(dry)
+    found: dict[str | None, list[str]] = {}
+    for change in dry.writer.changes:
+        found.setdefault(change.team, []).append(f"{change.name} would be {change.action}")
+    for note in dry.notes:
+        if note.level == "error" and note.team:
+            found.setdefault(note.team, []).append(f"site would fail: {note.message}")
+    return found
+
+
+def run(
+    rollout: Rollout, settings: Settings | None, cluster_name: str = "", connect: Connect | None = None
+) -> dict[str, Record]:
+    """With `settings` the canaries run."""
+    if not rollout.tenants:
+        return {}
+    inquiry, records = Inquiry(rollout, cluster_name, connect), dict[str, Record]()
+    kept = store.probes(rollout.survey.api, rollout.policy.fleet, check_mode=rollout.check_mode)
+    _ = rollout.facts, inquiry.sensor, inquiry.names, [rollout.survey.all(kind) for kind in _READ]
+    _ = [rollout.survey.if_readable(kind) for kind in account.KINDS]
+    states, stored = inquiry.states.all(), kept.all()
+    others, unreadable = network_policy.other_policies(rollout.survey)
+    drift = _drift(rollout, tracing_policy.Request(cluster_name=cluster_name, connect=connect))
+
+    def one(tenant: Tenant, outsiders: Outsiders | str) -> None:
+        state = states[tenant.name].read() if tenant.name in states else None
+        team, own = _Team(inquiry, tenant, state), stored.get(tenant.name) or kept.blank(tenant.name)
+        fingerprint, stage = rollout.policy.fingerprint(tenant.name, "cluster"), state.stage if state else "observe"
+        look = Findings(rollout.clock(), fingerprint, fold(team.look(others, unreadable)), stage)
+        probe = replace(look, trials=fold(team.probe(settings, outsiders))) if settings else own.read()
+        gate = review.for_report(inquiry, tenant, state) if state and state.observed_since else None
+        records[tenant.name] = Record(look, probe, drift.get(tenant.name, []), gate)
+        if settings and probe:
+            with contextlib.suppress(store.Overtaken):  # by another run's result, which is as new
+                kept.save(own, probe)
+
+    with contextlib.ExitStack() as stack:
+        outsiders = _outsiders(rollout, settings, stack) if settings else ""
+        rollout.for_each_team([], partial(one, outsiders=outsiders))
+    return dict(sorted(records.items()))

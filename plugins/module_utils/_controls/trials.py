@@ -1,0 +1,100 @@
+"""What was tried and seen, and the state of a control that follows from it. Both tracks speak these words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._policy.problems import Note, printable, some
+
+CONTROLS = ("filesystem", "egress", "secrets", "kernel", "no_escape", "no_push", "tenants", "visibility")
+STATES = ("failed", "unknown", "configured", "verified", "not_applicable")  # worst first
+# Within one control a canary outranks a look at the settings, which it confirms.
+_DECIDING = ("failed", "unknown", "verified", "configured", "not_applicable")
+_LONGEST, _MOST_PLACES = 1000, 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    control: str
+    tried: str
+    state: str
+    seen: str
+    fix: str = ""
+    where: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.control not in CONTROLS or self.state not in STATES:
+            raise ValueError("not a control and a state")
+        for name in ("tried", "seen", "fix"):
+            object.__setattr__(self, name, printable(getattr(self, name)[:_LONGEST]))
+        object.__setattr__(self, "where", tuple(printable(place[:_LONGEST]) for place in self.where))
+
+    def __str__(self) -> str:
+        return f"{self.tried}: {self.seen}"
+
+    def to_data(self) -> dict[str, Any]:
+        return {**vars(self), "where": list(self.where)}
+
+
+def setting(control: str, tried: str, faults: Sequence[str], fix: str, good: str = "it is as the policy asks") -> Trial:
+    """A look at what is in place, which proves nothing."""
+    return (
+        Trial(control, tried, "failed", some(faults, 5), fix) if faults else Trial(control, tried, "configured", good)
+    )
+
+
+def canary(control: str, tried: str, *, breach: str | None, doubt: str | None, held: str, fix: str) -> Trial:
+    """`breach` is what got through. `doubt` says how a twin failed, so that being stopped shows nothing."""
+    if breach:
+        return Trial(control, tried, "failed", breach, fix)
+    return Trial(control, tried, "unknown", doubt) if doubt else Trial(control, tried, "verified", held)
+
+
+def for_all(controls: Iterable[str], tried: str, state: str, why: object) -> list[Trial]:
+    seen, _, fix = str(why).partition(". Fix: ")
+    return [Trial(control, tried, state, seen, fix.rstrip(".")) for control in controls]
+
+
+def fold(trials: Iterable[Trial]) -> list[Trial]:
+    """Trials that differ only in their place become one."""
+    places: dict[Trial, dict[str, None]] = {}
+    for trial in trials:
+        places.setdefault(replace(trial, where=()), {}).update(dict.fromkeys(trial.where))
+
+    def capped(listed: list[str]) -> tuple[str, ...]:
+        more = len(listed) - _MOST_PLACES
+        return (*listed[:_MOST_PLACES], f"and {more} more") if more > 1 else tuple(listed)
+
+    return [replace(trial, where=capped(list(where))) for trial, where in places.items()]
+
+
+def judge(trials: Sequence[Trial]) -> dict[str, dict[str, Any]]:
+    """Each control's state, the reason, and its trials with the deciding ones first."""
+    controls = {}
+    for control in CONTROLS:
+        own = sorted((t for t in trials if t.control == control), key=lambda trial: _DECIDING.index(trial.state))
+        state = own[0].state if own else "unknown"
+        reasons = list(dict.fromkeys(str(trial) for trial in own if trial.state == state)) or ["nothing was looked at"]
+        more = f" (and {len(reasons) - 2} more)" if len(reasons) > 2 else ""
+        controls[control] = {
+            "state": state,
+            "reason": "; ".join(reasons[:2]) + more,
+            "trials": [trial.to_data() for trial in own],
+        }
+    return controls
+
+
+def notes_of(team: str, controls: Mapping[str, Mapping[str, Any]]) -> Iterator[Note]:
+    by_state = {state: [name for name in CONTROLS if controls[name]["state"] == state] for state in STATES}
+    yield Note("info", "; ".join(f"{state}: {', '.join(names)}" for state, names in by_state.items() if names), team)
+    shared: dict[Trial, list[str]] = {}
+    for name in (*by_state["failed"], *by_state["unknown"]):
+        for data in controls[name]["trials"]:
+            if data["state"] == controls[name]["state"]:
+                shared.setdefault(Trial(**{**data, "control": CONTROLS[0]}), []).append(name)
+    for trial, names in shared.items():
+        where, fix = f" ({some(trial.where)})" if trial.where else "", f". Fix: {trial.fix}" if trial.fix else ""
+        level = "error" if trial.state == "failed" else "warning"
+        yield Note(level, f"{', '.join(names)} {trial.state}. {trial}{where}{fix}", team)

@@ -1,0 +1,116 @@
+"""What a user's settings say of each control, without starting a jail. Runs as the user."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..._controls.trials import CONTROLS, Trial, for_all, setting
+from ..._policy.agents import AGENTS
+from ..._policy.exposure import within
+from ..._policy.problems import CageError
+from .. import audit, files, git
+from ..audit import Auditor
+from ..launcher import BIN, POLICIES
+from ..projects import POLICY_FILE, Projects
+from ..teams import Spec
+
+_PLAN = "Read ai-jail's mount plan"
+_RUN_SITE = "run site"
+_GOVERNS = {"egress": ("hosts", "private_hosts", "local_ports"), "secrets": ("env",), "filesystem": ("projects",)}
+
+
+def _plan(auditor: Auditor, projects: Projects, folder: str) -> Iterator[Trial]:
+    def short(text: str) -> str:
+        return text.replace(os.path.realpath(projects.home) + "/", "~/")
+
+    try:
+        claim = projects.claim(folder)
+        grants = projects.grants(folder, projects.teams[claim.team], claim.entry)
+        plan, faults = auditor.examine(projects, folder)
+    except CageError as error:
+        yield from for_all(CONTROLS, _PLAN, "unknown", error)
+        return
+    for control, state in audit.states(plan, faults).items():
+        own = list(dict.fromkeys(short(what) for name, what in faults if name == control))
+        if state in ("configured", "failed"):
+            yield setting(
+                control, _PLAN, own, f"{_RUN_SITE}, and take what is left out of ~/.ai-jail or the file named"
+            )
+        else:
+            yield Trial(control, _PLAN, state, "macOS has no Landlock, and its profile shows no hosts or variables")
+    granted = [folder, *map(os.path.realpath, (*grants["rw_maps"], *grants["ro_maps"]))]
+    others = [other for other in projects.folders if not any(within(other, g) or within(g, other) for g in granted)]
+    yield setting("tenants", _PLAN, [f"{short(other)} is visible" for other in others if plan.shows(other)], _RUN_SITE)
+    yield Trial("visibility", _PLAN, "configured", "it can be read")
+
+
+def _git(paths: Sequence[str], home: str) -> Trial:
+    holding = [path for path in paths if git.holds_secret(files.peek(os.path.realpath(path), "/"))]
+    return setting(
+        "no_push",
+        "Look for tokens in the git settings that the jail can read",
+        [f"{path.replace(home + '/', '~/', 1)} has one" for path in holding],
+        "revoke it, and use a credential helper",
+        "there is none",
+    )
+
+
+def _ownership(paths: Sequence[str], home: str) -> Trial:
+    found = {path.replace(home + "/", "~/", 1): os.stat(path) for path in paths if os.path.exists(path)}
+    open_ = [name for name, status in found.items() if status.st_mode & 0o022 or status.st_uid not in (0, os.getuid())]
+    faults = [f"others may write {name}" for name in open_]
+    return setting("tenants", "See who may write the policy files", faults, _RUN_SITE, "only the user")
+
+
+def _launchers(team: str, spec: Spec, typed: dict[str, str] | None) -> Iterator[Trial]:
+    tried, programs = "Ask the login shell what each agent's name starts", [AGENTS[a].program for a in spec["agents"]]
+    if not spec["launchers"]:
+        yield Trial(
+            "no_escape", tried, "unknown", "launchers are off, so only the developer can put an agent in the jail"
+        )
+        return
+    if typed is None:
+        yield Trial("no_escape", tried, "unknown", "the shell didn't say")
+    else:
+        missed = [
+            f"{name} doesn't start the jail" for name in programs if typed[name] not in ("launcher", f"{BIN}/{name}")
+        ]
+        missed += [f"{name} has no launcher" for name in programs if not os.path.exists(f"{BIN}/{name}")]
+        yield setting("no_escape", tried, missed, f"{_RUN_SITE}, and remove any alias or function", "its launcher")
+    try:
+        theirs: Any = json.loads(files.peek(os.path.realpath(f"{POLICIES}/{os.getuid()}.json"), "/"))["teams"][team]
+        differing = {name for name, value in spec.items() if theirs[name] != value}
+    except (KeyError, TypeError, ValueError):
+        yield Trial("no_escape", "Read the launchers' policy", "failed", "the team is not in it", _RUN_SITE)
+        return
+    for control, names in _GOVERNS.items():
+        faults = [f"its {name} are not the inventory's" for name in names if name in differing]
+        yield setting(control, "Read the launchers' policy", faults, _RUN_SITE)
+
+
+def user(auditor: Auditor, projects: Projects, teams: Sequence[str]) -> dict[str, list[Trial]]:
+    account, home, found = auditor.account, os.path.realpath(auditor.account.home), {}
+    typed = account.typed(sorted({AGENTS[agent].program for team in teams for agent in projects.teams[team]["agents"]}))
+    for team in teams:
+        own = [
+            _git([f"{home}/.gitconfig", f"{home}/.config/git/config"], home),
+            _ownership([f"{home}/{POLICY_FILE}", f"{POLICIES}/{account.uid}.json"], home),
+            *_launchers(team, projects.teams[team], typed),
+        ]
+        trials = [replace(trial, where=(account.name,)) for trial in own]
+        folders = [folder for folder in projects.folders if team in projects.claimants(folder)]
+        for folder in folders:
+            repository = git.folder(folder)
+            own = [
+                *_plan(auditor, projects, folder),
+                _git([f"{repository}/config"] if repository else [], home),
+                _ownership([f"{folder}/{POLICY_FILE}"], home),
+            ]
+            trials += (replace(t, where=(f"{account.name} in {folder.replace(home + '/', '~/', 1)}",)) for t in own)
+        nothing = for_all(CONTROLS, _PLAN, "not_applicable", "none of the team's projects is cloned")
+        found[team] = trials + [replace(trial, where=(account.name,)) for trial in nothing if not folders]
+    return found

@@ -1,0 +1,83 @@
+"""Looks at every user of a host and, if asked, sends in the canaries. The host keeps their last result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ..._controls.trials import CONTROLS, Trial, fold, for_all
+from ..._policy import variables
+from ..._policy.problems import CageError
+from .. import ai_jail
+from ..accounts import Account
+from ..audit import Auditor
+from ..ledger import Ledger
+from ..projects import Projects
+from ..teams import Request, Spec, effective, teams_of, users_of
+from . import probes, settings
+
+Method = Callable[[Auditor, Projects, Sequence[str]], dict[str, list[Trial]]]
+Found = dict[str, list[dict[str, Any]]]  # trials by team
+
+
+def _as_user(method: Method, auditor: Auditor, teams: Mapping[str, Spec], selected: Sequence[str]) -> Found:
+    found = method(auditor, Projects(auditor.account.home, teams), selected)
+    return {team: [trial.to_data() for trial in trials] for team, trials in found.items()}
+
+
+def _granted(trials: list[Trial], spec: Spec) -> list[Trial]:
+    """With a push token in the jail, nothing else about pushing is worth anything."""
+    tokens = [name for name in (entry.partition("=")[0] for entry in spec["env"]) if variables.can_push(name)]
+    if not tokens:
+        return trials
+    granted = Trial("no_push", "Read the policy", "not_applicable", f"an exception passes {', '.join(tokens)} in")
+    return [granted, *(trial for trial in trials if trial.control != "no_push")]
+
+
+def _each_user(method: Method, teams: Mapping[str, Spec], selected: Sequence[str], binary: str, *, dry: bool) -> Found:
+    found: dict[str, list[Trial]] = {team: [] for team in selected}
+    for name in users_of({team: teams[team] for team in selected}):
+        own = teams_of(name, teams)
+        wanted = [team for team in selected if team in own]
+        try:
+            auditor = Auditor(Account.named(name), binary, check_mode=dry)
+            for team, listed in auditor.account.call(partial(_as_user, method, auditor, own, wanted)).items():
+                found[team] += (Trial(**data) for data in listed)
+        except CageError as error:
+            for team in wanted:
+                found[team] += (
+                    replace(t, where=(name,)) for t in for_all(CONTROLS, "Act as the user", "unknown", error)
+                )
+    for team in (team for team in selected if not teams[team]["users"]):
+        found[team] = for_all(CONTROLS, "Read cage_users", "not_applicable", "no user of this host is in the team")
+    return {team: [trial.to_data() for trial in fold(_granted(trials, teams[team]))] for team, trials in found.items()}
+
+
+def _no_jail(binary: str | None) -> list[Trial]:
+    version = binary and ai_jail.version_at(binary)
+    reason = ai_jail.unsupported(version) if version else "ai-jail is not installed, or doesn't run"
+    return for_all(CONTROLS, "Find ai-jail", "failed", f"{reason}. Fix: run site") if reason else []
+
+
+def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] | None) -> dict[str, Any]:
+    """With `stamps`, each team's time and policy, the canaries run."""
+    teams, selected = effective(Ledger("jail_policy").teams, request), list(request["selected"])
+    binary = ai_jail.locate(ai_jail_path)
+    missing = [trial.to_data() for trial in _no_jail(binary)]
+
+    def by(method: Method) -> Found:
+        if missing or not binary:
+            return dict.fromkeys(selected, missing)
+        return _each_user(method, teams, selected, binary, dry=not stamps)
+
+    look = by(settings.user)
+    if stamps:
+        # Decoys have fixed names, so two runs take turns.
+        with Ledger.locked("jail_verify") as ledger, probes.stand_ins():
+            probed = {team: {**stamps[team], "trials": trials} for team, trials in by(probes.user).items()}
+            ledger.facts.setdefault(request["fleet"], {}).update(probed)
+            ledger.save()
+    stored = Ledger("jail_verify").facts.get(request["fleet"], {})
+    return {team: {"look": look[team], "probe": stored.get(team)} for team in selected}

@@ -1,0 +1,30 @@
+"""Writes the report's three files, and their dated copies."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from .._host import files
+from . import junit, page
+
+
+def render(report: dict[str, Any]) -> dict[str, bytes]:
+    return {
+        "report.html": page.render(report),
+        "report.json": json.dumps(report, separators=(",", ":")).encode() + b"\n",
+        "junit.xml": junit.render(report),
+    }
+
+
+def paths(folder: str, report: dict[str, Any], name: str, *, keep: bool) -> list[str]:
+    dated = [f"archive/{report['generated'].replace(':', '')}/{name}"] if keep else []
+    return [os.path.join(folder, path) for path in (name, *dated)]
+
+
+def write(folder: str, report: dict[str, Any], rendered: dict[str, bytes], *, keep: bool) -> None:
+    """They name every weak spot of the fleet, so they are not for all users of the controller."""
+    for name, content in rendered.items():
+        for path in paths(os.path.realpath(folder), report, name, keep=keep):
+            files.write(path, "/", content, 0o640)

@@ -1,0 +1,103 @@
+"""One host's records for one track, as a file or as one line of text. They may come from anywhere."""
+
+from __future__ import annotations
+
+import base64
+import glob
+import json
+import os
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import quote
+
+from .._controls.records import Record, newest
+from .._host import files
+from .._policy.problems import CageError
+from .._policy.team import TRACKS
+from . import gate
+
+FORMAT = 1
+_LARGEST = 2**26  # bytes; 500 teams on a cluster take a quarter of that
+
+
+@dataclass
+class Result:
+    fleet: str
+    host: str
+    track: str
+    teams: dict[str, Record] = field(default_factory=dict)
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.fleet, self.host, self.track
+
+    def absorb(self, other: Result, now: float) -> None:
+        for team, record in other.teams.items():
+            self.teams[team] = newest(self.teams.get(team, record), record, now)
+
+    def to_bytes(self) -> bytes:
+        teams = {name: record.to_data() for name, record in sorted(self.teams.items())}
+        return json.dumps({"format": FORMAT, **vars(self), "teams": teams}, separators=(",", ":")).encode() + b"\n"
+
+    def packed(self) -> str:
+        """Small, and with nothing in it that a template would read."""
+        return base64.b64encode(zlib.compress(self.to_bytes())).decode()
+
+
+def parse(content: bytes, source: str) -> Result:
+    try:
+        data: Any = json.loads(content)
+        if data["format"] > FORMAT:
+            raise CageError(f"{source} was written by a newer release. Fix: upgrade the collection")
+        teams = {name: Record.from_data(record) for name, record in data["teams"].items()}
+        for record in teams.values():
+            gate.view(record.gate)
+        TRACKS.index(data["track"])
+        return Result(str(data["fleet"]), str(data["host"]), data["track"], teams)
+    except (ArithmeticError, AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError):
+        raise CageError(f"{source} is damaged, or not a result. Fix: delete it, and run verify") from None
+
+
+def unpack(text: str, source: str) -> Result:
+    try:
+        return parse(zlib.decompressobj().decompress(base64.b64decode(text), _LARGEST), source)
+    except (TypeError, ValueError, zlib.error):
+        raise CageError(f"{source} is not a result") from None
+
+
+def _read(path: str) -> Result | None:
+    found = files.read(os.path.realpath(path), "/", _LARGEST)
+    return parse(found[0], path) if found else None
+
+
+def file_name(result: Result) -> str:
+    host = re.sub(r"^\.", "%2E", quote(result.host, safe=""))
+    return f"{host}.{result.track}.{result.fleet}.json"
+
+
+def save(result: Result, folder: str, now: float) -> str:
+    """Teams that this run left out keep their records."""
+    path, merged = os.path.join(os.path.realpath(folder), file_name(result)), Result(*result.key)
+    try:
+        merged.absorb(_read(path) or merged, now)
+    except CageError as error:
+        if "newer release" in str(error):
+            raise
+    merged.absorb(result, now)
+    files.write(path, "/", merged.to_bytes(), 0o640)
+    return path
+
+
+def load(places: Iterable[str]) -> Iterator[Result | CageError]:
+    """Each place is a file or a folder of them. One bad file doesn't hide the others."""
+    for place in map(os.path.expanduser, places):
+        if not os.path.exists(place):
+            yield CageError(f"{place} isn't there. Fix: correct cage_results")
+        for path in sorted(glob.glob(f"{glob.escape(place)}/*.json")) if os.path.isdir(place) else [place]:
+            try:
+                yield from filter(None, [_read(path)])
+            except CageError as error:
+                yield error

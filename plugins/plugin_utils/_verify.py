@@ -1,0 +1,36 @@
+"""What the two actions that verify do with their records."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ..module_utils._controls.records import Record
+from ..module_utils._controls.trials import judge, notes_of
+from ..module_utils._policy.problems import Note
+from ..module_utils._policy.resolve import Policy
+from ..module_utils._report import results
+from ._action import CageAction, Result, Spec
+from ._inventory import duration
+
+STALE_OPTION: Spec = {"stale_after": {"type": "str", "default": "2d"}}
+VERIFY_OPTIONS: Spec = {**STALE_OPTION, "canaries": {"type": "bool", "default": True}, "dest": {"type": "path"}}
+
+
+def outcome(
+    action: CageAction, policy: Policy, track: str, records: Mapping[str, Record], *, check_mode: bool
+) -> tuple[Result, list[Note]]:
+    now, stale_after = time.time(), duration("stale_after", action.args["stale_after"])
+    result = results.Result(policy.fleet, action.variables["inventory_hostname"], track, dict(records))
+    teams: dict[str, Any] = {
+        team: judge(record.trials(record.look.policy, now, stale_after)) for team, record in records.items()
+    }
+    notes = [note for team, controls in teams.items() for note in notes_of(team, controls)]
+    if check_mode and action.args["canaries"] and records:
+        notes.append(
+            Note("info", "no canary runs in check mode, so these are the settings and the last canaries' result")
+        )
+    saves = records and action.args["dest"] and not check_mode
+    path = results.save(result, action.args["dest"], now) if saves else None
+    return {"controls": teams, "path": path, "packed": result.packed()}, notes

@@ -1,0 +1,276 @@
+"""Real canary pods on a real node. Each control is broken for real, and verify must name it and no other."""
+
+import contextlib
+import json
+import secrets
+import time
+
+import pytest
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import store
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.proof import pods, probes
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import collect, verify
+from ansible_collections.agentcage.fleet.plugins.module_utils._controls.trials import CONTROLS, judge
+from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.canary import Settings
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.cluster import CHECKS
+from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.verdict import verdict
+
+from tests.bed import cni
+from tests.bed.control_plane import BEST_CRDS
+from tests.bed.node import IMAGE
+from tests.bed.recording import replay
+from tests.bed.sensor import Sensor
+from tests.harness import identity, play, roll_out, rollout_of
+
+pytestmark = pytest.mark.root
+ALL_GOOD = dict.fromkeys(CONTROLS, "verified") | {"kernel": "not_applicable"}
+
+
+@pytest.fixture(scope="module")
+def cluster(bed):
+    cluster = bed.cluster_with_nodes("real", BEST_CRDS)
+    cni.start_dns(cluster)
+    return cluster
+
+
+@pytest.fixture(scope="module")
+def sensor(cluster):
+    sensor = Sensor(cluster, ["node1"]).start()
+    yield sensor
+    sensor.stop()
+
+
+def as_canary(lines, word):
+    for line in lines.splitlines():
+        event = json.loads(line)
+        pod = next(iter(event.values()))["process"].get("pod", {})
+        pod.update(name="agentcage-canary", pod_labels={"app": "ai-agent", "agentcage.fleet/canary": word})
+        yield json.dumps(event, separators=(",", ":")) + "\n"
+
+
+class Team:
+    def __init__(self, cluster, kubeconfig, sensor, name):
+        self.cluster, self.kubeconfig, self.sensor, self.name = cluster, kubeconfig, sensor, name
+        self.section = {"namespace": name}
+        self.variables = {"cage_fleet": name, "cage_cluster_facts": {"dns_node_addresses": cni.RESOLVER}}
+        self.posts = True
+
+    def roll_out(self, **options):
+        result = roll_out(self.kubeconfig, self.variables, a={"cluster": self.section}, **options).succeeded()
+        self.sensor.sync()
+        return result
+
+    def rollout(self):
+        return rollout_of(self.kubeconfig, self.variables, a={"cluster": self.section})
+
+    def verify(self, *, canaries=True, image=IMAGE):
+        """The stand-in sensor posts for the canary, as a loaded policy would."""
+        word, rollout = secrets.token_hex(8), self.rollout()
+        if self.posts:
+            self.sensor.export("node1", "".join(as_canary(replay("observe", self.name), word)))
+        with cni.enforcing(self.cluster) if canaries else contextlib.nullcontext():
+            self.record = verify.run(rollout, Settings(image, (), 60, word) if canaries else None)["a"]
+        self.controls = judge(self.record.trials(self.record.look.policy, time.time(), 3600))
+        return {name: control["state"] for name, control in self.controls.items()}
+
+    def kubectl(self, *words):
+        return self.cluster.kubectl("-n", self.name, *words)
+
+    def tried(self, control, state):
+        return [trial["tried"] for trial in self.controls[control]["trials"] if trial["state"] == state]
+
+
+@pytest.fixture
+def team(cluster, kubeconfig, sensor, name, monkeypatch):
+    monkeypatch.setattr(probes, "SETTLING", 4)
+    return Team(cluster, kubeconfig, sensor, name)
+
+
+def leftovers(cluster):
+    return cluster.kubectl("get", "pods,networkpolicies", "-A", "-l", "agentcage.fleet/canary", "-o", "name").split()
+
+
+def test_without_an_enforcing_cni_egress_fails_and_the_report_says_so(bed, cluster, kubeconfig, team, tmp_path):
+    def run(playbook, *arguments):
+        variables = {**team.variables, "cage_team_a": {"cluster": team.section}, "cage_output": str(tmp_path)}
+        hosts = {"c": {"cage_kubeconfig": kubeconfig, "cage_canary_image": IMAGE}}
+        return play(bed, playbook, *arguments, clusters=hosts, **variables)
+
+    team.roll_out()
+    before = cluster.snapshot()
+    checked = run("verify", "--check").succeeded()
+    assert "configured: filesystem, egress, secrets, no_escape, no_push, tenants, visibility" in checked.summary
+    assert (cluster.snapshot(), list(tmp_path.iterdir())) == (before, [])
+    assert "canary" not in cluster.kubectl("get", "events", "-A")
+
+    real = run("verify")
+    assert (real.code, real.changed) == (2, 0)
+    assert "a: egress failed. Reach a listener in another namespace: it answered" in real.summary
+    assert "failed: egress, tenants, visibility; verified: filesystem, secrets, no_escape, no_push" in real.summary
+    assert leftovers(cluster) == []
+
+    # As in AWX, the report's job has none of verify's files.
+    for path in tmp_path.glob("results/*"):
+        path.unlink()
+    assert f"Report: {tmp_path}/report.html" in " ".join(run("report").succeeded().output.split())
+    states = json.loads((tmp_path / "report.json").read_text())["teams"]["a"]["cluster"]
+    assert (states["egress"]["state"], states["filesystem"]["state"]) == ("failed", "verified")
+
+
+def test_a_whole_cage_is_verified_and_the_canary_leaves_no_evidence(cluster, team):
+    team.roll_out()
+    assert team.verify(canaries=False) == dict.fromkeys(CONTROLS, "configured") | {"kernel": "not_applicable"}
+    assert (team.verify(), team.record.drift, leftovers(cluster)) == (ALL_GOOD, [], [])
+    assert team.verify(canaries=False) == ALL_GOOD
+    rollout = team.rollout()
+    assert collect.run(rollout)["bytes_read"] > 0
+    evidence = store.evidence(rollout.survey.api, team.name, check_mode=True).get("a").read()
+    assert (evidence.last_post, evidence.baseline.tables["destinations"]) == (None, {})
+    team.section["secret_paths"] = ["/work/.aws/"]
+    team.roll_out()
+    assert set(team.verify(canaries=False).values()) == {"unknown", "not_applicable"}
+
+
+def allow_all(team, way):
+    spec = {"podSelector": {}, "policyTypes": [way.title()], way: [{}]}
+    metadata = {"name": "by-hand", "namespace": team.name}
+    team.cluster.apply(
+        {"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec}
+    )
+
+
+def drop_rule(team, index):
+    patch = json.dumps([{"op": "remove", "path": f"/spec/validations/{index}"}])
+    team.kubectl("patch", "validatingadmissionpolicy", f"agentcage-{team.name}", "--type=json", "-p", patch)
+    time.sleep(1.5)  # the server compiles its policies once a second
+
+
+def stop_observing(team):
+    team.kubectl("delete", "tracingpoliciesnamespaced", "agentcage-observe")
+    team.posts = False
+
+
+BREAKS = {
+    "filesystem": (lambda team: drop_rule(team, 0), "Ask admission about a pod with a writable root"),
+    "egress": (lambda team: allow_all(team, "egress"), "Reach a listener in another namespace"),
+    "secrets": (lambda team: drop_rule(team, 2), "Ask admission about a pod with a ServiceAccount token"),
+    "no_escape": (
+        lambda team: team.kubectl("label", "namespace", team.name, "pod-security.kubernetes.io/enforce-"),
+        "Ask admission about a pod with a hostPath",
+    ),
+    "no_push": (
+        lambda team: team.kubectl(
+            "create", "rolebinding", "by-hand", "--clusterrole=edit", f"--serviceaccount={team.name}:agentcage-agent"
+        ),
+        "Ask the API server whether agentcage-agent may write",
+    ),
+    "tenants": (lambda team: allow_all(team, "ingress"), "Reach the canary from another namespace"),
+    "visibility": (stop_observing, "Connect, and find the event in the node's export"),
+}
+
+
+@pytest.mark.parametrize("control", BREAKS)
+def test_a_broken_control_is_named_and_no_other(team, control):
+    team.roll_out()
+    breaks, canary = BREAKS[control]
+    breaks(team)
+    assert team.verify() == ALL_GOOD | {control: "failed"}
+    # The settings show it and, apart from them, so does the canary.
+    assert canary in team.tried(control, "failed")
+    assert {trial.control for trial in team.record.look.trials if trial.state == "failed"} == {control}
+
+
+def test_a_class_that_runs_on_the_nodes_kernel_fails_kernel_alone(cluster, team):
+    team.section |= {"isolation": "gvisor", "runtime_class": team.name}
+    team.roll_out()
+    # The bed's gVisor has no network, so that nothing is reached shows nothing.
+    blind = {"visibility": "not_applicable"}
+    assert team.verify() == ALL_GOOD | blind | {"kernel": "verified", "egress": "failed", "tenants": "unknown"}
+    assert team.tried("egress", "failed") == ["Resolve a name"]
+    cluster.kubectl("delete", "runtimeclass", team.name)
+    cluster.apply(
+        {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": team.name}, "handler": "runc"}
+    )
+    assert team.verify() == ALL_GOOD | blind | {"kernel": "failed"}
+    assert "Compare the canary's kernel with its node's" in team.tried("kernel", "failed")
+
+
+def test_at_enforce_a_policy_that_is_loaded_and_never_fires_fails(cluster, team, monkeypatch):
+    waivers = [{"check": check, "reason": "a test", "until": "2099-01-01"} for check in CHECKS]
+    team.section |= {"stage": "enforce", "gate": {"waive": waivers}, "secret_paths": ["/etc/llm/key"]}
+    team.variables["cage_cluster_facts"]["dns_service_addresses"] = "10.96.0.10"
+    for _ in range(2):
+        team.roll_out()
+    assert team.verify() == ALL_GOOD | {"egress": "failed", "secrets": "failed"}
+    assert len(team.tried("secrets", "failed")) == 3
+
+    # Nothing here kills, so the stored policy judges the path that the real pod resolves, and the real address.
+    policy = next(
+        p
+        for p in cluster.get("tracingpoliciesnamespaced", "-n", team.name)["items"]
+        if "enforce" in p["metadata"]["name"]
+    )
+    real = pods.Pod.run
+
+    def run(pod, script, *arguments, **options):
+        if "code=" not in script:
+            return real(pod, script, *arguments, **options)
+        if "cat" in script:
+            hook, argument = (
+                "security_file_open",
+                {"file_arg": {"path": real(pod, 'realpath "$1"', *arguments, **options).strip()}},
+            )
+        else:
+            hook, argument = (
+                "tcp_connect",
+                {"sock_arg": {"family": "AF_INET", "daddr": arguments[0], "dport": arguments[1]}},
+            )
+        process = {"pod": {"namespace": team.name, "pod_labels": pod.live["metadata"]["labels"]}}
+        event = {"process_kprobe": {"process": process, "function_name": hook, "args": [argument]}}
+        killed = verdict(policy, event) == "kill"
+        return real(pod, "sh -c 'kill -9 $$'; echo \" code=$?\"" if killed else script, *arguments, **options)
+
+    monkeypatch.setattr(pods.Pod, "run", run)
+    assert team.verify() == ALL_GOOD
+    assert {"Reach a listener in another namespace", "Make a connect that Tetragon forbids"} == set(
+        team.tried("egress", "verified")
+    )
+
+    word = "0" * 16
+    team.sensor.export("node1", "".join(as_canary(replay("enforce", team.name, policy["metadata"]["name"]), word)))
+    assert collect.run(team.rollout())["kills"] == []
+
+
+def test_what_could_not_be_tried_is_unknown_and_nothing_is_left(cluster, team, monkeypatch):
+    team.roll_out()
+    unknown = dict.fromkeys(CONTROLS, "unknown") | {"kernel": "not_applicable"}
+    assert team.verify(image="test.example/absent:1") == unknown | {"no_push": "verified"}
+    assert ("cage_canary_image" in team.controls["egress"]["trials"][0]["fix"], leftovers(cluster)) == (True, [])
+
+    full, team.kubeconfig = team.kubeconfig, identity(cluster, f"{team.name}-few", "agentcage")
+    assert team.verify() == unknown
+    assert "agentcage-verify" in team.controls["filesystem"]["trials"][0]["fix"]
+
+    team.kubeconfig = full
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(probes, "network", lambda *_, **__: 1 / 0)
+        team.verify()
+    assert leftovers(cluster) == []
+
+
+def test_a_killed_runs_canary_is_replaced_and_the_team_is_not_disturbed(cluster, team, monkeypatch):
+    team.roll_out()
+    labels = {"app": "ai-agent"}
+    spec = {"selector": labels, "ports": [{"port": 80}]}
+    cluster.apply(
+        {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "theirs", "namespace": team.name}, "spec": spec}
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(pods, "_delete", lambda *_: None)
+        team.verify()
+    canary = cluster.get("pod", "-n", team.name, "agentcage-canary")
+    assert canary["spec"]["activeDeadlineSeconds"] == 600
+    assert canary["metadata"]["ownerReferences"][0]["controller"]
+    assert team.kubectl("get", "endpointslices", "-o", "jsonpath={..conditions.ready}") == "false"
+    assert team.rollout().survey.running_pods(team.name) == []
+    monkeypatch.setattr(pods, "LIFETIME", 0)
+    assert (team.verify(), leftovers(cluster)) == (ALL_GOOD, [])
