@@ -29,6 +29,9 @@ options:
     type: list
     elements: dict
     default: []
+  version:
+    description: The version of the recorded teams that the changes were planned from. Any other is refused.
+    type: str
 """
 
 EXAMPLES = r"""
@@ -48,6 +51,10 @@ backups:
   description: The backups made, by path.
   returned: success
   type: dict
+version:
+  description: The version of the teams as they are now recorded.
+  returned: success
+  type: str
 """
 
 from typing import Any
@@ -61,7 +68,7 @@ from ..module_utils._module import run_as_root
 
 def write(params: dict[str, Any]) -> dict[str, Any]:
     with Ledger.locked(params["role"]) as ledger:
-        return managed.apply(ledger, params["teams"], params["operations"])
+        return managed.apply(ledger, params["teams"], params["operations"], params["version"])
 
 
 def main() -> None:
@@ -70,6 +77,7 @@ def main() -> None:
             "role": {"type": "str", "choices": ["jail_policy", "agent_bootstrap", "jail_launchers"], "required": True},
             "teams": {"type": "dict", "required": True},
             "operations": {"type": "list", "elements": "dict", "default": []},
+            "version": {"type": "str"},
         },
         no_log=True,
     )

@@ -6,6 +6,7 @@ import contextlib
 import errno
 import hashlib
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from .._policy.problems import CageError
 
 LARGEST = 2**20  # bytes; a settings file is far smaller
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
+_TEMPORARY = re.compile(r"\.agentcage-[0-9a-f]{12}")
 
 
 def digest(content: bytes | None) -> str | None:
@@ -41,6 +43,8 @@ def _parent(path: str, anchor: str, made: list[str] | None = None) -> Iterator[i
 
 
 def _explain(path: str, error: OSError) -> CageError:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return CageError(f"{path}: {error.strerror}. Fix: free some space there, and run again")
     linked = error.errno in (errno.ELOOP, errno.EMLINK, errno.ENOTDIR)
     why = (
         "it, or a folder on the way to it, is a symlink or a file, which is not followed" if linked else error.strerror
@@ -96,8 +100,17 @@ def write(path: str, anchor: str, content: bytes, mode: int, owner: tuple[int, i
                 os.unlink(temporary, dir_fd=folder)
                 raise
     except OSError as error:
+        for created in reversed(made):
+            delete_if_empty(created, anchor)
         raise _explain(path, error) from None
     return made
+
+
+def sweep(path: str, anchor: str) -> None:
+    """Delete what a killed write left beside a path. Only for a caller whose lock keeps other writers out."""
+    with contextlib.suppress(OSError), _parent(path, anchor) as folder:
+        for name in filter(_TEMPORARY.fullmatch, os.listdir(folder)):
+            os.unlink(name, dir_fd=folder)
 
 
 def delete(path: str, anchor: str) -> None:

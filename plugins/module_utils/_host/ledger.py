@@ -17,13 +17,27 @@ from . import files
 FORMAT = 1
 FOLDER = "/var/lib/agentcage"
 _LARGEST = 2**28
+_PARTS = ("teams", "files", "pending", "facts")
+_RECORD = {"digest", "user", "anchor", "pristine", "original"}
+
+
+def _is_sound(data: Any) -> bool:
+    teams, known, pending, _ = parts = [data.get(name, {}) for name in _PARTS]
+    return (
+        all(isinstance(part, dict) for part in parts)
+        and all(isinstance(spec, dict) for spec in teams.values())
+        and all(
+            record.keys() >= _RECORD and record["original"].keys() >= {"backup", "mode", "owner"}
+            for record in (*known.values(), *pending.values())
+        )
+    )
 
 
 class Ledger:
     """`teams` is the policy last rolled out, `files` has a record for each path, and `facts` is the role's own.
 
-    A record is noted in `pending` before its file is written. If the run dies there, the file's digest tells
-    which of the two records is the true one.
+    A record is noted in `pending` before its file is written, with the digest that the file had `before`. If the run
+    dies there, the file's digest tells which of the two records is the true one.
     """
 
     def __init__(self, role: str, folder: str = FOLDER) -> None:
@@ -33,7 +47,9 @@ class Ledger:
         try:
             data: Any = json.loads(found[0]) if found else {"format": FORMAT}
             newer = data["format"] > FORMAT
-        except (KeyError, TypeError, ValueError):
+            if not newer and not _is_sound(data):
+                raise ValueError
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
             raise CageError(
                 f"{self.path} is damaged. Fix: restore it, or delete it; what it listed then counts as the user's own."
             ) from None
@@ -58,18 +74,28 @@ class Ledger:
     def record(self, path: str, digest: str | None) -> dict[str, Any] | None:
         """The record that belongs to the file as it is now."""
         pending = self.pending.get(path)
-        found: dict[str, Any] | None = pending if pending and pending["digest"] == digest else self.files.get(path)
+        # A file that is neither as it was nor as we wrote it has been edited since, as a rule after our write.
+        if pending and (digest == pending["digest"] or digest != pending.get("before", digest)):
+            return {name: value for name, value in pending.items() if name != "before"}
+        found: dict[str, Any] | None = self.files.get(path)
         return found
+
+    @property
+    def version(self) -> str:
+        """Of the teams, from which a run plans the files that they share."""
+        return str(files.digest(json.dumps(self.teams, sort_keys=True).encode()))
 
     def _store(self, path: str, content: bytes) -> None:
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
+        files.sweep(path, self.folder)
         files.write(path, self.folder, content, 0o600)
 
     def save(self) -> None:
-        data = {"teams": self.teams, "files": self.files, "pending": self.pending, "facts": self.facts}
+        data = {name: getattr(self, name) for name in _PARTS}
         if any(data.values()):
             self._store(self.path, json.dumps({"format": FORMAT, **data}, indent=1).encode())
         else:
+            files.sweep(self.path, self.folder)
             files.delete(self.path, self.folder)
             files.delete_if_empty(self.folder, "/")
 

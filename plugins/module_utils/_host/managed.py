@@ -57,6 +57,17 @@ class Editor:
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.backups: dict[str, str] = {}
+        for path, record in list(ledger.pending.items()):
+            with contextlib.suppress(CageError):
+                self._settle(target_of(path, record))
+
+    def _settle(self, target: Target) -> None:
+        """Finish the record of a write that a run began."""
+        target.act(files.sweep)
+        record = self.ledger.record(target.path, target.load()["digest"])
+        if record:
+            self.ledger.files[target.path] = record
+        del self.ledger.pending[target.path]
 
     def _prepare(self, target: Target, expected: str | None) -> tuple[dict[str, Any], dict[str, Any]]:
         """The file as it is, and its record. Content that isn't our own last write is backed up."""
@@ -81,9 +92,9 @@ class Editor:
         """`notes` go into the record; `owner` among them gives a file of root's to someone else."""
         now, record = self._prepare(target, expected)
         record.update(notes, user=target.user, anchor=target.anchor, digest=files.digest(content))
-        self.ledger.pending[target.path] = record
-        self.ledger.save()
+        self.ledger.pending[target.path] = {**record, "before": now["digest"]}
         try:
+            self.ledger.save()
             owner = notes.get("owner")
             if (now["digest"], now["mode"]) != (record["digest"], mode) or (owner and owner != now["owner"]):
                 self._write(target, content, mode, owner)
@@ -96,6 +107,7 @@ class Editor:
         if expected is not None:
             now, record = self._prepare(target, expected)
             original = record["original"]
+            target.act(files.sweep)
             if content is None and original["backup"]:
                 content = self.ledger.backed_up(original["backup"])
                 if content is None:
@@ -122,9 +134,13 @@ class Editor:
         self.ledger.save()
 
 
-def apply(ledger: Ledger, teams: dict[str, Any], operations: list[dict[str, Any]]) -> dict[str, Any]:
-    """One file's failure doesn't stop the others."""
-    editor, failures = Editor(ledger), {}
+def apply(
+    ledger: Ledger, teams: dict[str, Any], operations: list[dict[str, Any]], version: str | None = None
+) -> dict[str, Any]:
+    """`version` is the ledger's when this was planned. One file's failure doesn't stop the others."""
+    if version not in (None, ledger.version) and teams != ledger.teams:
+        raise CageError("Another run changed this host's teams meanwhile, so nothing more was written. Fix: run again.")
+    editor, failures, stuck = Editor(ledger), {}, dict[str, str]()
     changed, ledger.teams = bool(operations) or teams != ledger.teams, teams
     for operation in operations:
         target = target_of(operation["path"], operation)
@@ -134,9 +150,14 @@ def apply(ledger: Ledger, teams: dict[str, Any], operations: list[dict[str, Any]
                 ledger.files[target.path] = ledger.files.pop(operation["moved_from"])
             if operation["state"] == "present":
                 editor.put(target, operation["expected"], content or b"", operation["mode"], **operation["notes"])
+            elif target.user in stuck:
+                # Their ~/.ai-jail may still trust the project whose own file would return.
+                raise CageError(f"it is given back only after {stuck[target.user]}. Fix: mend that, and run again")
             else:
                 editor.release(target, operation["expected"], content)
         except CageError as error:
             failures[target.path] = str(error)
+            if target.user and operation["state"] != "present":
+                stuck.setdefault(target.user, target.path)
     editor.finish()
-    return {"changed": changed, "failures": failures, "backups": editor.backups}
+    return {"changed": changed, "failures": failures, "backups": editor.backups, "version": ledger.version}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import platform
 import sys
@@ -121,10 +122,12 @@ def host(ledger: Ledger, request: Request, programs: Sequence[str], ai_jail_path
     known = {**ledger.pending, **ledger.files}
     return {
         "system": platform.system(),
+        "roles": sorted(name[:-5] for name in map(os.path.basename, glob.glob(f"{ledger.folder}/*.json"))),
         "python": sys.executable,
         "ai_jail": {"path": binary, "version": binary and ai_jail.version_at(binary)},
         "teams": teams,
         "teams_changed": teams != ledger.teams,
+        "version": ledger.version,
         "users": dict(users(teams, programs)),
         "files": load(ledger, [target_of(path, record) for path, record in known.items()]),
     }

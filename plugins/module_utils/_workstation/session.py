@@ -27,7 +27,7 @@ class Session:
         self.backups: dict[str, str] = {}
         self._found: dict[str, dict[str, Any]] = self.host["files"]
         self._kept: set[str] = set()
-        self._teams_saved = not self.host["teams_changed"]
+        self._teams_saved, self._version = not self.host["teams_changed"], self.host["version"]
 
     def look(self) -> dict[str, Any]:
         return self._call("workstation_info", self._survey)
@@ -71,7 +71,8 @@ class Session:
         failed: dict[str, str] = {}
         if not self.check_mode and (edits or not self._teams_saved):
             arguments = {"role": self._role, "teams": self.teams, "operations": [edit.operation for edit in edits]}
-            result = self._call("managed_files", arguments)
+            result = self._call("managed_files", {**arguments, "version": self._version})
+            self._version = result["version"]
             failed, self._teams_saved = result["failures"], True
             self.backups.update(result["backups"])
         for edit in edits:
