@@ -9,9 +9,7 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._policy import values
 from ..module_utils._policy.fleet import Host
-from ..module_utils._policy.kinds import Invalid
 from ..module_utils._policy.problems import CageError, Problem
 from ..module_utils._policy.resolve import OVERRIDES_PREFIX, TEAM_PREFIX, is_policy_variable, misspelt
 
@@ -64,16 +62,15 @@ def all_hosts(variables: Mapping[str, Any]) -> Iterator[Host]:
         yield read_host(name, tracks, [n for n in theirs if n.startswith("cage_")], theirs.__getitem__)
 
 
-def duration(name: str, raw: Any) -> int:
-    try:
-        return values.duration(raw).seconds
-    except Invalid as fault:
-        raise CageError(f"{name}: {fault.what}. Fix: {fault.fix}.") from None
-
-
 def connection_variables(names: Sequence[str], get: Callable[[str], Any]) -> dict[str, Any]:
     options = ("cage_connection" in names and native(get("cage_connection"))) or {}
     if not isinstance(options, dict):
         raise CageError("cage_connection: expected a mapping of options. Fix: a context's name goes in cage_context.")
     named = {option: native(get(f"cage_{option}")) for option in ("kubeconfig", "context") if f"cage_{option}" in names}
-    return {**options, **{option: value for option, value in named.items() if value}}
+    options = {**options, **{option: value for option, value in named.items() if value}}
+    # AWX's one kubeconfig serves every cluster, so its current context is not this one's.
+    if "cage_shared_credential" in names and not options.get("context") and not options.get("host"):
+        raise CageError(
+            "it has no cage_context, and AWX's kubeconfig may hold several clusters. Fix: name its context."
+        )
+    return options

@@ -23,19 +23,21 @@ MOST_FOLDERS = 20000  # searched in one project
 _STRING = r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\''
 
 
+def strings(text: str, name: str) -> list[str]:
+    """The items of a `.ai-jail`'s lists of that name. Python 3.9 has no TOML parser, and these need none."""
+    lists = re.findall(rf"^[ \t\ufeff]*{name}[ \t]*=[ \t]*\[((?:[\s,]|#[^\n]*\n|{_STRING})*)\]", text, re.MULTILINE)
+    words = [word for word in re.findall(rf"#[^\n]*|{_STRING}", "\n".join(lists)) if word[0] != "#"]
+    try:
+        return [word[1:-1] if word[0] == "'" else json.loads(word, strict=False) for word in words]
+    except ValueError:
+        raise CageError(
+            f"{name} in {POLICY_FILE} has an escape that can't be read. Fix: write the character itself"
+        ) from None
+
+
 def restrictions(text: str) -> dict[str, list[str]]:
-    """The lists of a `.ai-jail` that only tighten. Python 3.9 has no TOML parser, and lists of strings need none."""
-    found = {}
-    for name in ("mask", "deny_paths"):
-        listed = re.search(rf"^[ \t\ufeff]*{name}[ \t]*=[ \t]*\[((?:[\s,]|#[^\n]*\n|{_STRING})*)\]", text, re.MULTILINE)
-        strings = [word for word in re.findall(rf"#[^\n]*|{_STRING}", listed[1] if listed else "") if word[0] != "#"]
-        try:
-            found[name] = [word[1:-1] if word[0] == "'" else json.loads(word, strict=False) for word in strings]
-        except ValueError:
-            raise CageError(
-                f"{name} in {POLICY_FILE} has an escape that can't be read. Fix: write the character itself"
-            ) from None
-    return found
+    """The lists that only tighten."""
+    return {name: strings(text, name) for name in ("mask", "deny_paths")}
 
 
 class Grants(TypedDict):

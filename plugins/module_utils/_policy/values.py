@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .kinds import Invalid, Scalar, describe
-from .problems import suggest
+from .problems import CageError, suggest
 
 
 def text(raw: Any) -> str:
@@ -97,6 +97,14 @@ def duration(raw: Any) -> Duration:
     if value != "0" and not re.fullmatch(f"(?:{_SPAN})+", value):
         raise Invalid(f"'{raw}' is not a duration", "write a number and its unit, such as 90m, 8h or 2d")
     return Duration(round(sum(float(count) * _SECONDS[unit[0]] for count, unit in re.findall(_SPAN, value))))
+
+
+def seconds_of(option: str, raw: Any) -> int:
+    """For a module's option."""
+    try:
+        return duration(raw).seconds
+    except Invalid as fault:
+        raise CageError(f"{option}: {fault.what}. Fix: {fault.fix}.") from None
 
 
 @dataclass(frozen=True, order=True)

@@ -1,0 +1,91 @@
+"""What ai-jail's files and the launchers' policy open beyond the inventory.
+
+The mount plan doesn't show it all: ai-jail leaves out a socket or a variable that this login doesn't have.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..._policy import variables
+from ..._policy.agents import AGENTS
+from ..._policy.exposure import expand, within
+from ..ai_jail import CLOSED, JAIL_ENV
+from ..audit import Fault
+from ..projects import Grants, Projects, strings
+from ..teams import Spec
+
+# Any other switch lets in a socket or a device, and so is a way out.
+_SWITCHES = {
+    "egress": "network prompt_hosts update_check tailscale",
+    "secrets": "inherit_env aws kube gcloud docker_config",
+    "no_push": "ssh github",
+    "filesystem": "private_home pictures no_worktree",
+    "kernel": "no_landlock no_seccomp no_rlimits",
+    "tenants": "no_hide_config no_save_config",
+}
+
+
+def _switches(text: str, *, required: bool) -> Iterator[Fault]:
+    for name, (closed, _) in CLOSED.items():
+        values = re.findall(rf"^[ \t\ufeff]*[\"']?{name}[\"']?[ \t]*=[ \t]*(true|false)", text, re.MULTILINE)
+        if str(not closed).lower() in values or (required and not values):
+            control = next((control for control, names in _SWITCHES.items() if name in names.split()), "no_escape")
+            yield control, f"{name} is not {str(closed).lower()}"
+
+
+def _shown(projects: Projects, entry: str, folder: str) -> Fault:
+    real = os.path.realpath(expand(entry.partition(":")[0], projects.home, folder))
+    exposed = projects.exposure.of(real, writable=False) or ""
+    if exposed.startswith(("the credentials", "the socket")):
+        return "secrets", f"it maps {entry}"
+    return "tenants" if any(within(real, other) for other in projects.folders) else "filesystem", f"it maps {entry}"
+
+
+def _passed(entry: str) -> Fault:
+    name = entry.partition("=")[0]
+    return "no_push" if variables.can_push(name) else "secrets", f"it passes {name}"
+
+
+def home(text: str, projects: Projects) -> Iterator[Fault]:
+    """A developer may keep plain variables, and read-only maps of dotfiles and of what lies outside the home."""
+    yield from _switches(text, required=True)
+    yield from (
+        ("egress", f"it allows {host}") for key in ("allow_hosts", "allow_private_hosts") for host in strings(text, key)
+    )
+    logins = {path for agent in AGENTS.values() for path in agent.state}
+    yield from (("filesystem", f"it maps {entry}") for entry in strings(text, "rw_maps") if entry not in logins)
+    for entry in strings(text, "ro_maps"):
+        fault, path = _shown(projects, entry, "/"), expand(entry, projects.home)
+        documents = within(path, projects.home) and not path.startswith(f"{projects.home}/.")
+        yield from [fault] * (fault[0] != "filesystem" or documents)
+    granted = {entry for spec in projects.teams.values() for entry in spec["env"]}
+    for entry in (entry for entry in strings(text, "env_pass") if entry not in granted):
+        name = entry.partition("=")[0]
+        yield from [_passed(entry)] * (variables.can_push(name) or variables.is_secret(name, "set"))
+
+
+def project(text: str, projects: Projects, folder: str, grants: Grants) -> Iterator[Fault]:
+    yield from _switches(text, required=False)
+    yield from (_shown(projects, entry, folder) for entry in strings(text, "ro_maps") if entry not in grants["ro_maps"])
+    yield from (_passed(entry) for entry in strings(text, "env_pass") if entry not in (*grants["env"], *JAIL_ENV))
+
+
+def launchers(theirs: Mapping[str, Any], spec: Spec) -> Iterator[Fault]:
+    """What is only narrower than the inventory is drift, and no fault."""
+    wanted: Mapping[str, Any] = spec
+    for key in ("hosts", "private_hosts", "local_ports"):
+        yield from (("egress", f"it allows {item}") for item in theirs[key] if item not in wanted[key])
+    yield from (_passed(entry) for entry in theirs["env"] if entry not in spec["env"])
+    ours: dict[str, Any] = {entry["path"]: entry for entry in spec["projects"]}
+    loaded = {entry["path"]: entry for entry in theirs["projects"]}
+    blank: dict[str, Any] = {"rw_maps": [], "ro_maps": [], "mask": [], "lockdown": False}
+    for path in sorted({*ours, *loaded}):
+        asked, has = ours.get(path, blank), loaded.get(path, blank)
+        extra = [item for key in ("rw_maps", "ro_maps") for item in has[key] if item not in asked[key]]
+        yield from (("filesystem", f"{path} maps {item}") for item in extra)
+        yield from (("secrets", f"{path} doesn't mask {item}") for item in asked["mask"] if item not in has["mask"])
+        yield from [("filesystem", f"{path} is not locked down")] * (asked["lockdown"] and not has["lockdown"])
