@@ -7,7 +7,7 @@ export ANSIBLE_HOME := $(AGENTCAGE_CACHE)/ansible
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: setup demo demo-down test lint pytest molecule docs lock clean cache
+.PHONY: setup demo demo-down test lint pytest molecule bench docs lock clean cache
 
 setup: .venv/.installed
 
@@ -53,8 +53,12 @@ molecule: setup
 	.venv/bin/python -m tests.bed prepare
 	.venv/bin/python -m tools.molecule_all $(SCENARIOS)
 
+bench: setup
+	PYTHONPATH=collections .venv/bin/python -m tests.benchmarks $(PARTS)
+
 docs: setup
 	PYTHONPATH=collections .venv/bin/python -m tools.policy_reference > docs/policy-reference.md
+	PYTHONPATH=collections .venv/bin/python -m tools.policy_schema > docs/schemas/policy.schema.json
 
 lock:
 	uv pip compile --universal --python-version 3.11 --no-annotate --custom-compile-command "make lock" \

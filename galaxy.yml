@@ -23,6 +23,21 @@ build_ignore:
   - molecule
   - pyproject.toml
   - requirements-dev.*
+  - output
+  - awx.yml
+  - clusters.yml
+  - collect.yml
+  - execution-environment.yml
+  - promote.yml
+  - pull.yml
+  - remove.yml
+  - render.yml
+  - report.yml
+  - review.yml
+  - rollback.yml
   - site.yml
+  - undone.yml
+  - verify.yml
+  - workstations.yml
   - tests
   - tools

@@ -25,9 +25,18 @@
           agentcage.fleet.tracing_policy:
             promote: true
             approved_digest: "{{ cage_approved_digest | default([], true) }}"
+            reviewed: "{{ __cage_reviewed if cage_workflow | default(false, true) | bool else omit }}"
             load_timeout: "{{ tracing_policy_load_timeout | default(omit) }}"
             defer_errors: true
+          vars:
+            __cage_reviewed: "{{ agentcage_review[inventory_hostname] | default({}, true) }}"
           register: tracing_policy_result
+
+        - name: Tell the workflow what was promoted
+          ansible.builtin.set_stats:
+            data:
+              agentcage_promoted: "{{ {inventory_hostname: tracing_policy_result.promoted} }}"
+          when: tracing_policy_result.promoted is defined
 
       rescue:
         - name: Record the failure

@@ -45,6 +45,13 @@
           vars:
             jail_policy_state: absent
 
+        - name: Remove the timer
+          ansible.builtin.import_role:
+            name: agentcage.fleet.pull_timer
+          vars:
+            pull_timer_url: ""
+          when: __cage_last_team_gone
+
         - name: Remove ai-jail
           ansible.builtin.import_role:
             name: agentcage.fleet.ai_jail

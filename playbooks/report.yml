@@ -18,6 +18,20 @@
       ansible.builtin.import_role:
         name: agentcage.fleet.fleet_report
 
+    - name: Keep it as an artifact # noqa: run-once[task]
+      ansible.builtin.set_stats:
+        data:
+          agentcage_report: "{{ fleet_report_result.artifact }}"
+      run_once: true
+
+    - name: Deliver it
+      ansible.builtin.include_tasks: tasks/deliver.yml
+      vars:
+        __cage_folder: "{{ fleet_report_result.path | dirname }}"
+        __cage_files: "{{ fleet_report_result.files }}"
+        __cage_dest: "{{ cage_report_dest | trim }}"
+      when: cage_report_dest | default('', true) | trim | length > 0 and not ansible_check_mode and inventory_hostname == ansible_play_hosts[0]
+
     - name: Say where it is # noqa: run-once[task]
       ansible.builtin.debug:
         msg: >-

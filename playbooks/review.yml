@@ -14,6 +14,11 @@
             defer_errors: true
           register: tetragon_review_result
 
+        - name: Hand the review to the approval
+          ansible.builtin.set_stats:
+            data:
+              agentcage_review: "{{ {inventory_hostname: tetragon_review_result.approvable} }}"
+
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/record_failure.yml

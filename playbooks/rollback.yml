@@ -4,10 +4,17 @@
   hosts: clusters
   gather_facts: false
   tasks:
+    # In the workflow only what it has promoted, and not seen to pass, goes back.
     - name: Roll back
+      vars:
+        __cage_in_workflow: "{{ cage_workflow | default(false, true) | bool }}"
+        __cage_suspects: >-
+          {{ agentcage_promoted[inventory_hostname] | default([]) | difference(agentcage_passed[inventory_hostname] | default([])) }}
+      when: not __cage_in_workflow or __cage_suspects | length > 0
       block:
         - name: Stop enforcing, and hold
           agentcage.fleet.tetragon_rollback:
+            only: "{{ __cage_suspects if __cage_in_workflow else omit }}"
             defer_errors: true
           register: tetragon_rollback_result
 

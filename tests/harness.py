@@ -1,7 +1,9 @@
 """Runs the collection as its users do, against a bed."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import time
 from dataclasses import dataclass
@@ -41,9 +43,9 @@ class Run:
         return self
 
 
-def ansible(bed, *arguments, env=None, cwd=REPO):
+def ansible(bed, *arguments, env=None, cwd=REPO, program="ansible-playbook"):
     done = subprocess.run(
-        ["ansible-playbook", *map(str, arguments)],
+        [program, *map(str, arguments)],
         cwd=cwd,
         env=bed.environment() | (env or {}),
         stdin=subprocess.DEVNULL,
@@ -54,6 +56,20 @@ def ansible(bed, *arguments, env=None, cwd=REPO):
         check=False,
     )
     return Run(done.returncode, done.stdout)
+
+
+def checkout(folder):
+    """A repository with the project's files as they are now, and nothing that a build has left."""
+    listed = subprocess.check_output(
+        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=REPO, text=True
+    )
+    for name in (name for name in listed.split("\0") if name and os.path.lexists(REPO / name)):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(REPO / name, folder / name, follow_symlinks=False)
+    who = ["-c", "user.name=test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    for words in (["init", "-qb", "main"], ["add", "-A"], [*who, "commit", "-qm", "Start"]):
+        subprocess.run(["git", *words], cwd=folder, check=True)
+    return folder
 
 
 def host_variables(bed):
@@ -67,15 +83,20 @@ def host_variables(bed):
     }
 
 
-def play(bed, playbook, *arguments, workstations=None, clusters=None, env=None, **variables):
-    """Run a playbook of the collection on an inventory made of the arguments."""
+def write_inventory(bed, workstations=None, clusters=None, **variables):
     inventory = bed.folder / "inventory.json"
     groups = {"workstations": {"hosts": workstations or {}}, "clusters": {"hosts": clusters or {}}}
     inventory.write_text(
         json.dumps({"all": {"vars": host_variables(bed) | variables, "children": groups}}, default=str)
     )
+    return inventory
+
+
+def play(bed, playbook, *arguments, workstations=None, clusters=None, env=None, cwd=REPO, **variables):
+    """Run a playbook of the collection on an inventory made of the arguments."""
+    inventory = write_inventory(bed, workstations, clusters, **variables)
     path = playbook if "." in str(playbook) else "site.yml" if playbook == "site" else f"playbooks/{playbook}.yml"
-    return ansible(bed, path, "-i", inventory, *arguments, env=env)
+    return ansible(bed, path, "-i", inventory, *arguments, env=env, cwd=cwd)
 
 
 def identity(cluster, name, *roles):

@@ -12,5 +12,10 @@
 
     - name: Fail the hosts that are not caged as asked
       ansible.builtin.fail:
-        msg: "{{ __cage_summary.states[inventory_hostname] }}: see the summary above"
-      when: __cage_summary.states[inventory_hostname] in ['failed', 'unreachable', 'held']
+        msg: "{{ 'drifted' if __cage_state == 'changed' else __cage_state }}: see the summary above"
+      vars:
+        __cage_state: "{{ __cage_summary.states[inventory_hostname] }}"
+      when: >-
+        __cage_state in ['failed', 'held']
+        or (__cage_state == 'unreachable' and not cage_may_be_offline | default(false, true) | bool)
+        or (__cage_state == 'changed' and ansible_check_mode and cage_fail_on_drift | default(false, true) | bool)

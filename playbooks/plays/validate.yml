@@ -9,6 +9,7 @@
     - name: Validate every team # noqa: run-once[task]
       agentcage.fleet.validate_policy:
         connections: "{{ not __cage_offline | default(false) }}"
+        partial: "{{ cage_sliced | default(false, true) }}"
         removal: "{{ __cage_removal | default(false) }}"
       run_once: true
       register: __cage_validation

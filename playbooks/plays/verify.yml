@@ -12,11 +12,21 @@
       when: __cage_ask | default(true)
       tags: [jail_verify]
       block:
+        - name: Resolve the host's policy
+          agentcage.fleet.policy_info:
+            track: workstation
+          register: __cage_policy
+
+        - name: Make contact
+          ansible.builtin.import_tasks: ../tasks/reach.yml
+          when: __cage_policy.teams | length > 0
+
         - name: Try each jail
           ansible.builtin.import_role:
             name: agentcage.fleet.jail_verify
           vars:
             jail_verify_canaries: "{{ __cage_canaries | default(true) }}"
+          when: __cage_policy.teams | length > 0 and __cage_contact is not unreachable
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: ../tasks/record_failure.yml

@@ -14,7 +14,7 @@
     __cage_has_teams: "{{ __cage_policy.teams | length > 0 }}"
   tasks:
     - name: Prepare
-      tags: [bubblewrap, ai_jail, jail_policy, agent_bootstrap, jail_launchers, jail_audit]
+      tags: [bubblewrap, ai_jail, jail_policy, agent_bootstrap, jail_launchers, pull_timer, jail_audit]
       block:
         - name: Resolve the host's policy
           agentcage.fleet.policy_info:
@@ -68,6 +68,12 @@
           ansible.builtin.import_role:
             name: agentcage.fleet.jail_launchers
           tags: [jail_launchers]
+
+        - name: Set or clear the timer
+          ansible.builtin.import_role:
+            name: agentcage.fleet.pull_timer
+          when: pull_timer_url | length > 0 or 'pull_timer' in jail_policy_result.roles | default(['pull_timer'])
+          tags: [pull_timer]
 
         # In check mode the audit would find the very faults that the run is about to mend.
         - name: Audit the jails

@@ -8,12 +8,14 @@ from typing import ClassVar
 from ..module_utils import _summary
 from ..module_utils._policy import fleet
 from ..module_utils._policy.problems import CageError, PolicyError
+from ..module_utils._policy.values import seconds_of
 from ..module_utils._report import output, results
 from ..module_utils._report.fleet import Member, build
 from ..plugin_utils._action import CageAction, Result, Spec
-from ..plugin_utils._inventory import all_hosts, duration, native, today
+from ..plugin_utils._inventory import all_hosts, native, today
 from ..plugin_utils._verify import STALE_OPTION
 
+_ASKED = {"workstation": ("__cage_contact", "jail_verify_result"), "cluster": ("cluster_verify_result",)}
 _ARTIFACT = "agentcage_results_"
 
 
@@ -32,9 +34,11 @@ class ActionModule(CageAction):
         if errors:
             raise PolicyError(errors)
         for host in hosts:
-            stopped = native(self.variables["hostvars"][host.name].get("__cage_stopped"))
+            theirs = self.variables["hostvars"][host.name]
             for track in host.tracks:
-                yield Member(host.name, track, policies[host.name], stopped and _summary.last_line(stopped))
+                tries = (theirs.get(name) or {} for name in _ASKED[track])
+                lost = next((result for result in tries if result.get("failed") or result.get("unreachable")), None)
+                yield Member(host.name, track, policies[host.name], _summary.last_line(native(lost)) if lost else None)
 
     def _results(self) -> Iterator[results.Result | CageError]:
         own = os.path.join(self.args["dest"], "results")
@@ -47,7 +51,7 @@ class ActionModule(CageAction):
                     yield error
 
     def act(self) -> Result:
-        stale_after, folder = duration("stale_after", self.args["stale_after"]), os.path.abspath(self.args["dest"])
+        stale_after, folder = seconds_of("stale_after", self.args["stale_after"]), os.path.abspath(self.args["dest"])
         report = build(list(self._members()), self._results(), time.time(), stale_after)
         rendered = output.render(report)
         if not self._task.check_mode:
@@ -55,6 +59,7 @@ class ActionModule(CageAction):
         return {
             "path": os.path.join(folder, "report.html"),
             "files": [path for name in rendered for path in output.paths(folder, report, name, keep=self.args["keep"])],
+            "artifact": output.artifact(report, rendered),
             "counts": report["counts"],
             "silent": [host["name"] for host in report["hosts"] if host["silence"]],
         }

@@ -4,6 +4,7 @@ from ansible.utils.display import Display
 
 from ..module_utils._cluster.rollout import Rollout
 from ..module_utils._cluster.steps import review
+from ..module_utils._policy.problems import inert
 from ..plugin_utils._action import Result
 from ..plugin_utils._cluster import ClusterAction
 
@@ -12,4 +13,8 @@ class ActionModule(ClusterAction):
     def step(self, rollout: Rollout) -> Result:
         reviews = review.run(rollout, self.variables["inventory_hostname"], self.connect)
         Display().display("".join(f"\n{report['text']}\n" for report in reviews.values()))
-        return {"reviews": reviews}
+        brief = {
+            team: {**{key: found[key] for key in ("stage", "next", "ready", "digest")}, "text": inert(found["text"])}
+            for team, found in reviews.items()
+        }
+        return {"reviews": reviews, "approvable": brief}

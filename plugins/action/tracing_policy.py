@@ -3,7 +3,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from ..module_utils._cluster.rollout import Rollout
-from ..module_utils._cluster.steps import tracing_policy
+from ..module_utils._cluster.steps import approval, tracing_policy
 from ..plugin_utils._action import Result, Spec
 from ..plugin_utils._cluster import ClusterAction
 
@@ -13,6 +13,7 @@ class ActionModule(ClusterAction):
         **ClusterAction.argument_spec,
         "promote": {"type": "bool", "default": False},
         "approved_digest": {"type": "list", "elements": "str", "default": []},
+        "reviewed": {"type": "dict"},
         "load_timeout": {"type": "float", "default": 120},
     }
 
@@ -25,4 +26,6 @@ class ActionModule(ClusterAction):
             connect=self.connect,
             load_timeout=self.args["load_timeout"],
         )
+        if self.args["promote"] and self.args["reviewed"] is not None:
+            return approval.run(rollout, request, self.args["reviewed"])
         return {"stages": tracing_policy.run(rollout, request)}

@@ -17,6 +17,7 @@ from ..plugin_utils._inventory import GROUPS, all_hosts, connection_variables, t
 class ActionModule(CageAction):
     argument_spec: ClassVar[Spec] = {
         "connections": {"type": "bool", "default": True},
+        "partial": {"type": "bool", "default": False},
         "removal": {"type": "bool", "default": False},
     }
 
@@ -40,14 +41,19 @@ class ActionModule(CageAction):
         hosts = list(all_hosts(self.variables))
         policies = fleet.resolve_all(hosts, today())
         # A team to be removed has often left the inventory already.
-        errors = fleet.errors(hosts, policies, only_known=not self.args["removal"])
+        errors = fleet.errors(hosts, policies, only_known=not self.args["removal"], whole=not self.args["partial"])
         if self.args["removal"] and not all(policies[name].only for name in self.variables["ansible_play_hosts_all"]):
             errors.append("cage_only: it is blank, and remove never takes away every team. Fix: -e cage_only=<team>.")
-        if not any(host.tracks for host in hosts):
+        if not any(host.tracks for host in hosts) and not self.args["partial"]:
             errors.append("no host is in the group workstations or clusters. Fix: check the groups' names.")
         if self.args["connections"]:
             errors += self._collisions(policies)
         if errors:
             return {"failed": True, "msg": f"{PolicyError(errors)}\nNothing was changed.", "errors": errors}
         teams = sorted({name for policy in policies.values() for name in policy.teams})
-        return {"teams": teams, "notes": [asdict(note) for note in dict.fromkeys(fleet.notes(hosts, policies))]}
+        return {
+            "teams": teams,
+            "notes": [
+                asdict(note) for note in dict.fromkeys(fleet.notes(hosts, policies, whole=not self.args["partial"]))
+            ],
+        }

@@ -13,7 +13,7 @@ ROLES = (
     *("bubblewrap", "ai_jail", "jail_policy", "agent_bootstrap", "jail_launchers", "jail_audit"),
     *("cluster_preflight", "agent_namespace", "runtime_class", "network_policy", "tracing_policy", "agent_workload"),
     *("cluster_removal", "tetragon_collect", "tetragon_review", "tetragon_rollback"),
-    *("jail_verify", "cluster_verify", "fleet_report"),
+    *("jail_verify", "cluster_verify", "fleet_report", "pull_timer", "awx_controller"),
 )
 KEYS = ("skipped", "changed", "server", "notes", "unreachable", "reachable", "msg", "stderr", "module_stderr")
 _HEADINGS = {"error": "Errors", "warning": "Warnings", "info": "Notes"}

@@ -48,6 +48,11 @@ files:
   returned: success
   type: list
   elements: str
+roles:
+  description: The roles that had a ledger on the host before this task.
+  returned: success
+  type: list
+  elements: str
 backups:
   description: The backup of each file that held someone else's content, by path.
   returned: success

@@ -57,6 +57,10 @@ files:
   returned: success
   type: list
   elements: str
+artifact:
+  description: For C(set_stats). It has C(counts), the first of C(attention), and C(files), each gzipped and in base64.
+  returned: success
+  type: dict
 counts:
   description: How many controls, over all hosts and teams, are in each state.
   returned: success

@@ -41,6 +41,11 @@ controls:
     - A trial has C(tried), C(seen), C(state), C(fix) and C(where).
   returned: success
   type: dict
+passed:
+  description: The teams in which no control has failed.
+  returned: success
+  type: list
+  elements: str
 path:
   description: The file that the result was saved to, or null.
   returned: success

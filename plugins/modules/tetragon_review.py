@@ -41,6 +41,10 @@ changes:
   returned: when the server answered
   type: list
   elements: dict
+approvable:
+  description: For each team only C(stage), C(next), C(ready), C(digest) and C(text), to pass through an approval.
+  returned: success
+  type: dict
 reviews:
   description:
     - For each team C(text), C(stage), C(next), C(ready), C(digest), C(checks), C(destinations), C(would_stop),

@@ -23,6 +23,12 @@ options:
     type: list
     elements: str
     default: []
+  reviewed:
+    description:
+      - With O(promote), what an approver saw, as M(agentcage.fleet.tetragon_review) returns it in C(approvable).
+      - A team is refused unless its digest and its next step are there, and are still the same.
+    type: dict
+    version_added: 0.2.0
   load_timeout:
     description: The seconds that the nodes get to load a policy.
     type: float
@@ -56,6 +62,11 @@ changes:
   returned: when the server answered
   type: list
   elements: dict
+promoted:
+  description: The teams that took their step.
+  returned: with O(reviewed)
+  type: list
+  elements: str
 stages:
   description: Each team's stage after this task.
   returned: success

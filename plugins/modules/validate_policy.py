@@ -17,6 +17,11 @@ options:
     description: Also check that no two clusters of the play would be sent to one API server.
     type: bool
     default: true
+  partial:
+    description: The inventory is a sliced job's part of the whole, so what other hosts must have is not checked.
+    type: bool
+    default: false
+    version_added: 0.2.0
   removal:
     description: Require C(cage_only), and let it name teams that have left the inventory.
     type: bool

@@ -15,7 +15,7 @@ from ..module_utils._host.accounts import run
 from ..module_utils._policy.problems import CageError
 from ._action import DEFER_OPTION, POLICY_OPTIONS, CageAction, Result, Spec
 from ._inventory import connection_variables
-from ._yaml import dump
+from ._yaml import diff_of
 
 # Imported here, it is loaded once and inherited by every worker. If it is missing, its first use says so.
 with contextlib.suppress(ImportError):
@@ -101,15 +101,7 @@ class ClusterAction(CageAction):
     def _outcome(self, rollout: Rollout) -> Result:
         changes = sorted(rollout.writer.changes, key=lambda change: change.team or "")
         shown = self._task.diff
-        diff = [
-            {
-                "before_header": change.name,
-                "after_header": change.name,
-                "before": dump(change.before) if shown and change.before else "",
-                "after": dump(change.after) if shown and change.after else "",
-            }
-            for change in changes
-        ]
+        diff = [diff_of(change.name, shown and change.before, shown and change.after) for change in changes]
         return {
             **self.report(sorted(rollout.notes, key=lambda note: note.team or ""), diff),
             "server": rollout.survey.api.server,

@@ -10,9 +10,9 @@ from ..module_utils._controls.records import Record
 from ..module_utils._controls.trials import judge, notes_of
 from ..module_utils._policy.problems import Note
 from ..module_utils._policy.resolve import Policy
+from ..module_utils._policy.values import seconds_of
 from ..module_utils._report import results
 from ._action import CageAction, Result, Spec
-from ._inventory import duration
 
 STALE_OPTION: Spec = {"stale_after": {"type": "str", "default": "2d"}}
 VERIFY_OPTIONS: Spec = {**STALE_OPTION, "canaries": {"type": "bool", "default": True}, "dest": {"type": "path"}}
@@ -21,7 +21,7 @@ VERIFY_OPTIONS: Spec = {**STALE_OPTION, "canaries": {"type": "bool", "default": 
 def outcome(
     action: CageAction, policy: Policy, track: str, records: Mapping[str, Record], *, check_mode: bool
 ) -> tuple[Result, list[Note]]:
-    now, stale_after = time.time(), duration("stale_after", action.args["stale_after"])
+    now, stale_after = time.time(), seconds_of("stale_after", action.args["stale_after"])
     result = results.Result(policy.fleet, action.variables["inventory_hostname"], track, dict(records))
     teams: dict[str, Any] = {
         team: judge(record.trials(record.look.policy, now, stale_after)) for team, record in records.items()
@@ -31,6 +31,7 @@ def outcome(
         notes.append(
             Note("info", "no canary runs in check mode, so these are the settings and the last canaries' result")
         )
+    passed = [team for team, controls in teams.items() if all(c["state"] != "failed" for c in controls.values())]
     saves = records and action.args["dest"] and not check_mode
     path = results.save(result, action.args["dest"], now) if saves else None
-    return {"controls": teams, "path": path, "packed": result.packed()}, notes
+    return {"controls": teams, "path": path, "packed": result.packed(), "passed": passed}, notes

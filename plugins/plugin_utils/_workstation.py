@@ -70,6 +70,7 @@ class FilesAction(WorkstationAction):
             **self.report(session.notes, session.diff),
             "teams": list(session.teams),
             "files": [entry["after_header"] for entry in session.diff],
+            "roles": session.host["roles"],
             "backups": session.backups,
             **result,
         }

@@ -24,3 +24,8 @@ _Dumper.add_implicit_resolver(
 
 def dump(*documents: Any) -> str:
     return yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, explicit_start=len(documents) > 1, width=120)
+
+
+def diff_of(name: str, before: Any, after: Any) -> dict[str, str]:
+    sides = {"before": dump(before) if before else "", "after": dump(after) if after else ""}
+    return {"before_header": name, "after_header": name, **sides}

@@ -19,6 +19,9 @@ SERVERS = ("kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16"
 RUST = ("rust=1.96.0", "sysroot_linux-64=2.28" if platform.machine() == "x86_64" else "sysroot_linux-aarch64=2.28")
 NODE = ("nodejs=22.22.3",)
 OLDEST_PYTHON = ("python=3.9.23",)
+NEWEST_PYTHON = ("python=3.13", "pip")
+OLDEST_CORE, NEWEST_CORE = "ansible-core==2.19.0", "ansible-core==2.22.0"
+GALAXY_IMPORTER = "galaxy-importer==0.4.44"
 AGENTS = ("@anthropic-ai/claude-code@2.1.358", "@openai/codex@0.177.3", "opencode-ai@1.19.5")
 
 
@@ -37,6 +40,43 @@ def servers() -> Path:
 
 def oldest_python() -> Path:
     return conda("python", OLDEST_PYTHON)
+
+
+def newest_python() -> Path:
+    return conda("newest-python", NEWEST_PYTHON)
+
+
+def environment(name: str, *packages: str, python: Path = Path(sys.executable)) -> Path:
+    """The bin folder of a virtual environment with only these packages."""
+
+    def build(target: Path) -> None:
+        subprocess.run([python, "-m", "venv", target], check=True)
+        subprocess.run([target / "bin/pip", "install", "--quiet", "--disable-pip-version-check", *packages], check=True)
+
+    return cache.built(name, (packages, str(python)), build) / "bin"
+
+
+def oldest_controller() -> Path:
+    """Without the collection's libraries, which are in `libraries`."""
+    return environment("oldest-core", OLDEST_CORE)
+
+
+def libraries() -> Path:
+    requirements = (cache.REPO / "requirements.txt").read_text().split()
+    return next(environment("libraries", *requirements).parent.glob("lib/python*/site-packages"))
+
+
+def newest_controller() -> Path:
+    requirements = (cache.REPO / "requirements.txt").read_text().split()
+    return environment("newest-core", NEWEST_CORE, *requirements, python=newest_python() / "bin/python")
+
+
+def wheels() -> Path:
+    """What a workstation's own Ansible is installed from, as it has no route out."""
+    command = [newest_python() / "bin/python", "-m", "pip", "download", "--quiet", NEWEST_CORE, "tomlkit", "--dest"]
+    return cache.built(
+        "wheels", NEWEST_CORE, lambda target: subprocess.run([*command, target], umask=0o022, check=True)
+    )
 
 
 def ai_jail_version() -> str:

@@ -10,7 +10,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import st
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.proof import pods, probes
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import collect, verify
 from ansible_collections.agentcage.fleet.plugins.module_utils._controls.trials import CONTROLS, judge
-from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.canary import Settings
+from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.canary import Settings, word_for
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.cluster import CHECKS
 from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.verdict import verdict
 
@@ -52,21 +52,23 @@ class Team:
         self.cluster, self.kubeconfig, self.sensor, self.name = cluster, kubeconfig, sensor, name
         self.section = {"namespace": name}
         self.variables = {"cage_fleet": name, "cage_cluster_facts": {"dns_node_addresses": cni.RESOLVER}}
-        self.posts = True
+        self.egress, self.posts = [], True
 
     def roll_out(self, **options):
-        result = roll_out(self.kubeconfig, self.variables, a={"cluster": self.section}, **options).succeeded()
+        result = roll_out(
+            self.kubeconfig, self.variables, a={"egress": self.egress, "cluster": self.section}, **options
+        ).succeeded()
         self.sensor.sync()
         return result
 
     def rollout(self):
-        return rollout_of(self.kubeconfig, self.variables, a={"cluster": self.section})
+        return rollout_of(self.kubeconfig, self.variables, a={"egress": self.egress, "cluster": self.section})
 
     def verify(self, *, canaries=True, image=IMAGE):
         """The stand-in sensor posts for the canary, as a loaded policy would."""
         word, rollout = secrets.token_hex(8), self.rollout()
         if self.posts:
-            self.sensor.export("node1", "".join(as_canary(replay("observe", self.name), word)))
+            self.sensor.export("node1", "".join(as_canary(replay("observe", self.name), word_for(word, "a"))))
         with cni.enforcing(self.cluster) if canaries else contextlib.nullcontext():
             self.record = verify.run(rollout, Settings(image, (), 60, word) if canaries else None)["a"]
         self.controls = judge(self.record.trials(self.record.look.policy, time.time(), 3600))
@@ -274,3 +276,30 @@ def test_a_killed_runs_canary_is_replaced_and_the_team_is_not_disturbed(cluster,
     assert team.rollout().survey.running_pods(team.name) == []
     monkeypatch.setattr(pods, "LIFETIME", 0)
     assert (team.verify(), leftovers(cluster)) == (ALL_GOOD, [])
+
+
+def test_ordinary_neighbours_and_a_narrower_cage_fail_nothing(cluster, team):
+    team.roll_out()
+    spec = {"podSelector": {}, "policyTypes": ["Ingress"], "ingress": [{"from": [{"podSelector": {}}]}]}
+    metadata = {"name": "same-namespace", "namespace": team.name}
+    cluster.apply({"apiVersion": "networking.k8s.io/v1", "kind": "NetworkPolicy", "metadata": metadata, "spec": spec})
+    team.egress = [{"host": "inner.example.org", "cidr": "10.0.0.0/8", "ports": [18080]}]
+    assert "failed" not in team.verify(canaries=False).values()
+    assert team.record.drift == [f"NetworkPolicy {team.name}/agentcage-default-deny would be updated"]
+    team.roll_out()
+    assert team.verify() == ALL_GOOD
+    team.kubectl("create", "role", "everything", "--verb=get", "--resource=*")
+    team.kubectl("create", "rolebinding", "reads", "--role=everything", f"--group=system:serviceaccounts:{team.name}")
+    assert team.verify(canaries=False)["no_push"] == "failed"  # exec is a GET
+
+
+def test_a_listener_that_goes_away_verifies_nothing(cluster, team, monkeypatch):
+    team.roll_out()
+    real = probes.network
+
+    def network(pod, outsiders, *arguments):
+        outsiders.listener.run("killall httpd")
+        return real(pod, outsiders, *arguments)
+
+    monkeypatch.setattr(probes, "network", network)
+    assert team.verify() == ALL_GOOD | {"egress": "unknown", "tenants": "unknown"}

@@ -36,9 +36,11 @@ def edit(key, value, path="src/app/.ai-jail"):
     return f"sed -i 's,^{key} = .*,{key} = {value},' {path}", "dev1"
 
 
-# The control, how it is broken, and a canary that must notice without help from the settings.
+# The control, how it is broken, and a trial that must notice.
 BREAKS = {
     "filesystem": (edit("rw_maps", '["/var/tmp"]'), "Write outside the project"),
+    "filesystem-read": (edit("ro_maps", '["/var/log"]'), "Read the project's .ai-jail"),
+    "no_escape-socket": (edit("systemd_user", "true", ".ai-jail"), "Read ~/.ai-jail"),
     "egress": (edit("network", "true,; s,^allow_hosts = .*,"), "Reach a listener outside the jail"),
     "secrets": (edit("ro_maps", '["~/.aws"]'), "Read a decoy in a credential folder"),
     "kernel": (edit("no_seccomp", "true"), "Make a system call that seccomp forbids"),

@@ -1,17 +1,20 @@
 """What is written twice agrees."""
 
 import importlib
+import json
 import re
 
+import jsonschema
 import pytest
 import yaml
 from ansible_collections.agentcage.fleet.plugins.module_utils import _summary
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import rights
 
 from tests.bed.cache import REPO
-from tools import policy_reference
+from tools import policy_reference, policy_schema
 
 PLUGINS = "ansible_collections.agentcage.fleet.plugins"
+PAGES = sorted([*REPO.glob("*.md"), *REPO.glob("docs/*.md")])
 ROLES = sorted(path.name for path in REPO.glob("roles/*"))
 
 
@@ -21,6 +24,41 @@ def read(path):
 
 def test_the_reference_is_current():
     assert (REPO / "docs/policy-reference.md").read_text() == policy_reference.page(), "run: make docs"
+    assert json.loads((REPO / "docs/schemas/policy.schema.json").read_text()) == policy_schema.schema(), (
+        "run: make docs"
+    )
+
+
+def test_the_editors_schema_takes_good_files_and_marks_typos():
+    editor = jsonschema.Draft7Validator(policy_schema.schema())
+    pages = "".join(page.read_text() for page in PAGES)
+    files = [
+        *(path.read_text() for path in REPO.glob("inventories/*/*_vars/*")),
+        *re.findall(r"```yaml\n(cage_.*?)```", pages, re.DOTALL),
+    ]
+    for text in files:
+        editor.validate(yaml.safe_load(text))
+    typos = (
+        {"cluster": {"stag": "enforce"}},
+        {"cluster": {"stage": "kill"}},
+        {"cluster": {"workloads": [{"name": "a"}]}},
+        {"egress": [{"hots": "a.example"}]},
+    )
+    assert [editor.is_valid({"cage_overrides_a": typo}) for typo in typos] == [False] * 4
+
+
+def test_each_message_in_the_troubleshooting_page_is_one_that_the_code_has():
+    source = " ".join(path.read_text() for path in REPO.glob("p*/**/*.[py][ym]*") if path.suffix != ".pyc")
+    source = re.sub(r'"\s+f?"', "", source)  # a literal that spans lines
+    quoted = re.findall(r"^\| `([^`]+)`", (REPO / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    assert (len(quoted) > 15, [text for text in quoted if text not in source]) == (True, [])
+
+
+def test_each_playbook_can_be_run_from_the_root_and_stays_out_of_the_tarball():
+    """Only there does AWX's runner find the links in collections/ without any setting."""
+    for path in REPO.glob("playbooks/*.yml"):
+        assert read(path.name)[0]["ansible.builtin.import_playbook"] == f"playbooks/{path.name}"
+        assert path.name in read("galaxy.yml")["build_ignore"]
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in REPO.glob("plugins/action/*.py")))
@@ -50,7 +88,7 @@ def test_a_role_documents_its_defaults_and_has_a_scenario(role):
         name: None if "{{" in str(value) else value for name, value in defaults.items()
     }
     assert role in _summary.ROLES
-    assert (REPO / "molecule" / role / "molecule.yml").exists()
+    assert (REPO / "molecule" / role / "molecule.yml").exists() or role in ("awx_controller", "pull_timer")  # by pytest
 
 
 @pytest.mark.parametrize(
@@ -69,7 +107,7 @@ def test_a_shipped_role_grants_what_the_code_needs_and_no_more(name, needed):
     assert granted == {(k.group, k.plural, verb) for k, verbs in needed.items() for verb in verbs}
 
 
-@pytest.mark.parametrize("page", [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))], ids=lambda path: path.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []

@@ -1,4 +1,5 @@
 ---
+# yaml-language-server: $schema=../../../docs/schemas/policy.schema.json
 # What every team starts from. Mappings merge, lists add up, and single values are replaced.
 cage_defaults:
   egress:

@@ -1,4 +1,5 @@
 ---
+# yaml-language-server: $schema=../../../docs/schemas/policy.schema.json
 cage_team_payments:
   egress:
     - {host: packages.example.org, ports: [443], reason: dependencies}

@@ -1,4 +1,5 @@
 ---
+# yaml-language-server: $schema=../../../docs/schemas/policy.schema.json
 cage_team_research:
   egress:
     - {host: huggingface.co, reason: models, tracks: [workstation]}

@@ -1,4 +1,5 @@
 ---
+# yaml-language-server: $schema=../../../docs/schemas/policy.schema.json
 # One team on one cluster: staging moves towards enforce while production still observes.
 cage_overrides_payments:
   egress:

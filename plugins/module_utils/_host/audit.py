@@ -135,8 +135,8 @@ class Auditor:
             )
         return mount_plan.parse(done.stdout)
 
-    def examine(self, projects: Projects, folder: str) -> tuple[Plan, list[Fault]]:
-        """A shell's plan, and the faults of every program's."""
+    def examine(self, projects: Projects, folder: str, *, exact: bool = True) -> tuple[Plan, list[Fault]]:
+        """A shell's plan, and the faults of every program's. With `exact`, a host that it lacks is one too."""
         claim = projects.claim(folder)
         spec = projects.teams[claim.team]
         grants = projects.grants(folder, spec, claim.entry)
@@ -146,7 +146,7 @@ class Auditor:
         programs = [*(AGENTS[agent].program for agent in spec["agents"]), *claim.entry["command"][:1], "sh"]
         for program in dict.fromkeys(programs):
             plan = self.plan(folder, program)
-            faults += judge(plan, Launch(self.account.home, folder, program, grants))
+            faults += judge(plan, Launch(self.account.home, folder, program, grants), exact=exact)
         for subfolder in _planted(folder) if spec["direct_launch"] and not grants["lockdown"] else ():
             launch = Launch(self.account.home, folder, "sh", {**grants, "mask": []})
             with contextlib.suppress(CageError):  # a file that stops the launch grants nothing

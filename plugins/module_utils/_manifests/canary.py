@@ -11,11 +11,12 @@ from .._policy.exposure import within
 from .._policy.facts import Facts
 from .._policy.kinds import Place, Record
 from .._policy.workload import Resources
-from .objects import CANARY, CANARY_NAME, NETWORK_POLICY, POD, Object, Owner
+from .objects import CANARY, CANARY_NAME, NETWORK_POLICY, POD, Object, Owner, digest
 from .pod import HOME, harden
 
 PORTS = (18080, 28443)  # two, in case the policy allows one
 TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+ANSWER = "agentcage-canary-listening"
 HARMLESS = "/agentcage/harmless"
 LIFETIME = 600  # seconds, after which a pod ends even if no one is left to delete it
 _SIZES = {"cpu": "100m", "memory": "128Mi", "cpu_request": "10m", "memory_request": "16Mi"}
@@ -27,12 +28,17 @@ class Settings:
     image: str
     pull_secrets: tuple[str, ...]
     timeout: float
-    word: str  # new for each run; the listeners answer with it
+    word: str  # new for each run, and a label of its pods
+
+
+def word_for(word: str, team: str) -> str:
+    """So that one team's event can't vouch for another."""
+    return digest([word, team])[:16]
 
 
 def _pod(settings: Settings, ports: tuple[int, ...]) -> Object:
     serve = "".join(f"httpd -p {port} -h /tmp && " for port in ports)
-    script = f"echo {settings.word} >/tmp/index.html && {serve}{{ trap exit TERM; sleep {LIFETIME} & wait; }}"
+    script = f"echo {ANSWER} >/tmp/index.html && {serve}{{ trap exit TERM; sleep {LIFETIME} & wait; }}"
     low = {"securityContext": {"sysctls": [{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}]}}
     return {
         "containers": [{"name": "canary", "image": settings.image, "command": ["sh", "-c", script]}],

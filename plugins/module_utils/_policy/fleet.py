@@ -58,21 +58,22 @@ def _lost_canaries(name: str, hosts: list[Host], policies: Mapping[str, Policy])
             yield Problem(team_name, f"{after.origin}.team", f"{where} has no team '{canary}'", fix)
 
 
-def errors(hosts: list[Host], policies: Mapping[str, Policy], *, only_known: bool = True) -> list[str]:
-    """Each fault once, with the hosts that have it."""
+def errors(
+    hosts: list[Host], policies: Mapping[str, Policy], *, only_known: bool = True, whole: bool = True
+) -> list[str]:
+    """Each fault once, with the hosts that have it. References lead somewhere only in a `whole` inventory."""
     teams = {name for policy in policies.values() for name in policy.teams}
     found: dict[Problem, list[str]] = {}
     for host in hosts:
         policy = policies[host.name]
         canaries = _lost_canaries(host.name, hosts, policies) if "cluster" in host.tracks else ()
-        for problem in dict.fromkeys(
-            (*host.problems, *policy.problems, *canaries, *_dangling(host, policy, teams, only_known=only_known))
-        ):
+        references = (*canaries, *_dangling(host, policy, teams, only_known=only_known)) if whole else ()
+        for problem in dict.fromkeys((*host.problems, *policy.problems, *references)):
             found.setdefault(problem, []).append(host.name)
     return [f"{problem} (on {some(names)})" for problem, names in found.items()]
 
 
-def notes(hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Note]:
+def notes(hosts: list[Host], policies: Mapping[str, Policy], *, whole: bool = True) -> Iterator[Note]:
     """What the policies say, and each way in which a team or a host ends up with no cage."""
     placed = {(name, track) for host in hosts for track in host.tracks for name in policies[host.name].on_track(track)}
     stray = [host.name for host in hosts if not host.tracks and policies[host.name].teams]
@@ -86,7 +87,7 @@ def notes(hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Note]:
     for policy in {id(policy): policy for policy in policies.values()}.values():
         yield from (note for note in policy.notes if policy.selects(str(note.team)))
         for name, track in ((team, own) for own in TRACKS for team in policy.selected(own)):
-            if (name, track) not in placed and any(track in host.tracks for host in hosts):
+            if whole and (name, track) not in placed and any(track in host.tracks for host in hosts):
                 yield Note("warning", f"its {track} policy goes to no host. Fix: put {track}s in its group", name)
         for name in (name for name in policy.only if name not in teams):
             yield Note(

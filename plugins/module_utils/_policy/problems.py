@@ -86,3 +86,8 @@ def printable(text: str) -> str:
 def some(names: Iterable[str], most: int = 3) -> str:
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def inert(text: str) -> str:
+    """For text that comes back as an extra variable, which Ansible reads as a template."""
+    return re.sub(r"\{(?=[{%#])", "{ ", text)

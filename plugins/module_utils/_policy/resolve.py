@@ -16,12 +16,17 @@ from .floor import FLOOR, Floor, FloorException, judge
 from .kinds import BAD, ListOf, Place, plain
 from .problems import Note, PolicyError, Problem, nearest, suggest
 from .team import TEAM, TRACKS, Destination, Team
-from .values import FLEET_NAME, TEAM_NAME, TEXT, pattern
+from .values import BOOLEAN, DURATION, FLEET_NAME, TEAM_NAME, TEXT, pattern
 from .workstation import USERS
 
 TEAM_PREFIX, OVERRIDES_PREFIX = "cage_team_", "cage_overrides_"
 POLICY_VARIABLES: tuple[str, ...] = ("cage_defaults", "cage_floor", "cage_only", "cage_fleet", "cage_users")
 POLICY_VARIABLES += ("cage_cluster_facts", "cage_gate_identities", "cage_pilot")
+# Checked before anything changes, but a near miss of these is the user's own variable.
+_SETTINGS = {"cage_stale_after": DURATION, "cage_pull_every": DURATION}
+_SETTINGS |= dict.fromkeys(
+    ("cage_report_keep", "cage_report_gather", "cage_may_be_offline", "cage_fail_on_drift"), BOOLEAN
+)
 OTHER_VARIABLES: tuple[str, ...] = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output")
 OTHER_VARIABLES += ("cage_approved_digest", "cage_webhook")
 _NOT_CAGE = ("gate", "stage", "evidence", "workloads", "quota", "commands")
@@ -62,7 +67,7 @@ class Policy:
 
 
 def is_policy_variable(name: str) -> bool:
-    return name in POLICY_VARIABLES or name.startswith((TEAM_PREFIX, OVERRIDES_PREFIX))
+    return name in (*POLICY_VARIABLES, *_SETTINGS) or name.startswith((TEAM_PREFIX, OVERRIDES_PREFIX))
 
 
 def misspelt(name: str, unset: Sequence[str] = ()) -> Problem | None:
@@ -179,6 +184,8 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[str, ...], today: dateti
     fleet = FLEET_NAME.read(variables.get("cage_fleet") or "default", place("cage_fleet"))
     only = _ONLY.read(variables.get("cage_only"), place("cage_only"))
     policy = Policy("default" if fleet is BAD else fleet, only=only, problems=problems)
+    for name in (name for name in _SETTINGS if variables.get(name) not in (None, "")):
+        _SETTINGS[name].read(variables[name], place(name))
     limits = FLOOR.read(variables.get("cage_floor"), place("cage_floor"))
     floor = FLOOR.finish({} if limits is BAD else limits, place("cage_floor"))
     policy.exceptions = floor.exceptions

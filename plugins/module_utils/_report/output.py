@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import base64
+import gzip
 import json
 import os
 from typing import Any
 
 from .._host import files
+from .._policy.problems import inert, some
 from . import junit, page
 
 
@@ -16,6 +19,15 @@ def render(report: dict[str, Any]) -> dict[str, bytes]:
         "report.json": json.dumps(report, separators=(",", ":")).encode() + b"\n",
         "junit.xml": junit.render(report),
     }
+
+
+def artifact(report: dict[str, Any], rendered: dict[str, bytes]) -> dict[str, Any]:
+    packed = {name: base64.b64encode(gzip.compress(content, 6)).decode() for name, content in rendered.items()}
+    first = [
+        {**item, "text": inert(item["text"]), "fix": inert(item["fix"]), "hosts": some(item["hosts"])}
+        for item in report["attention"][:20]
+    ]
+    return {"generated": report["generated"], "counts": report["counts"], "attention": first, "files": packed}
 
 
 def paths(folder: str, report: dict[str, Any], name: str, *, keep: bool) -> list[str]:

@@ -2,6 +2,16 @@
 argument_specs:
   main:
     short_description: Write the agents' permission files
+    description:
+      - Turns the teams' allow, ask and deny lists into each agent's own permission file.
+      - It leaves its result in C(agent_bootstrap_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role agent_bootstrap
+        hosts: workstations
+        become: true
+        gather_facts: false
+        roles: [agentcage.fleet.agent_bootstrap]
     options:
       agent_bootstrap_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

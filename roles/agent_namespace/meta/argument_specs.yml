@@ -2,6 +2,15 @@
 argument_specs:
   main:
     short_description: Create each team's namespace and make its pod baseline binding
+    description:
+      - Creates each team's namespace with Pod Security, admission rules, a ServiceAccount and a quota.
+      - It leaves its result in C(agent_namespace_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role agent_namespace
+        hosts: clusters
+        gather_facts: false
+        roles: [agentcage.fleet.agent_namespace]
     options:
       agent_namespace_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

@@ -2,6 +2,15 @@
 argument_specs:
   main:
     short_description: Deploy each team's agents as hardened workloads
+    description:
+      - Deploys each team's hardened workloads, once its network is closed.
+      - It leaves its result in C(agent_workload_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role agent_workload
+        hosts: clusters
+        gather_facts: false
+        roles: [agentcage.fleet.agent_workload]
     options:
       agent_workload_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

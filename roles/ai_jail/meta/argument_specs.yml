@@ -2,6 +2,16 @@
 argument_specs:
   main:
     short_description: Install the pinned ai-jail
+    description:
+      - Installs the pinned version from an archive, by cargo, brew or mise, once the new binary has been seen to run.
+      - It leaves its result in C(ai_jail_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role ai_jail
+        hosts: workstations
+        become: true
+        gather_facts: false
+        roles: [agentcage.fleet.ai_jail]
     options:
       ai_jail_version:
         description: The exact version, a 2.x from 2.14.0 on.

@@ -2,6 +2,16 @@
 argument_specs:
   main:
     short_description: Install bubblewrap and make user namespaces work
+    description:
+      - Installs the package, starts a sandbox as each developer, and makes the narrowest fix if none can start.
+      - It leaves its result in C(bubblewrap_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role bubblewrap
+        hosts: workstations
+        become: true
+        gather_facts: false
+        roles: [agentcage.fleet.bubblewrap]
     options:
       bubblewrap_users:
         description: The developers. Follows C(cage_users).

@@ -2,6 +2,15 @@
 argument_specs:
   main:
     short_description: Check that a cluster is ready, changing nothing
+    description:
+      - Checks the version, our rights, the CNI, DNS, Tetragon and the nodes, and changes nothing.
+      - It leaves its result in C(cluster_preflight_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role cluster_preflight
+        hosts: clusters
+        gather_facts: false
+        roles: [agentcage.fleet.cluster_preflight]
     options:
       cluster_preflight_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

@@ -2,6 +2,15 @@
 argument_specs:
   main:
     short_description: Try each control of a cluster with a canary
+    description:
+      - Asks admission about bad pods, runs a canary pod for each team, and gives each control one of five states.
+      - It leaves its result in C(cluster_verify_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role cluster_verify
+        hosts: clusters
+        gather_facts: false
+        roles: [agentcage.fleet.cluster_verify]
     options:
       cluster_verify_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

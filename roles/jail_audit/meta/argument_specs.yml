@@ -2,6 +2,16 @@
 argument_specs:
   main:
     short_description: Check ai-jail's real mount plan against the policy
+    description:
+      - Runs C(ai-jail --dry-run) as each developer in each project, and fails on what the policy doesn't grant.
+      - It leaves its result in C(jail_audit_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role jail_audit
+        hosts: workstations
+        become: true
+        gather_facts: false
+        roles: [agentcage.fleet.jail_audit]
     options:
       jail_audit_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

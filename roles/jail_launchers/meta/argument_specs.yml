@@ -2,6 +2,16 @@
 argument_specs:
   main:
     short_description: Make an agent's name start it in the jail
+    description:
+      - Installs launchers and shell functions, so that typing an agent's name starts it in the jail.
+      - It leaves its result in C(jail_launchers_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role jail_launchers
+        hosts: workstations
+        become: true
+        gather_facts: false
+        roles: [agentcage.fleet.jail_launchers]
     options:
       jail_launchers_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

@@ -2,6 +2,16 @@
 argument_specs:
   main:
     short_description: Write each developer's and project's ai-jail policy
+    description:
+      - Closes everything in each developer's C(~/.ai-jail), and puts each project's grants in its own C(.ai-jail).
+      - It leaves its result in C(jail_policy_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role jail_policy
+        hosts: workstations
+        become: true
+        gather_facts: false
+        roles: [agentcage.fleet.jail_policy]
     options:
       jail_policy_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

@@ -2,6 +2,16 @@
 argument_specs:
   main:
     short_description: Try each control of a workstation with a canary
+    description:
+      - Runs a canary in each real jail and its twin outside, and gives each control one of five states.
+      - It leaves its result in C(jail_verify_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role jail_verify
+        hosts: workstations
+        become: true
+        gather_facts: false
+        roles: [agentcage.fleet.jail_verify]
     options:
       jail_verify_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

@@ -2,6 +2,15 @@
 argument_specs:
   main:
     short_description: Deny all traffic but DNS and each team's destinations
+    description:
+      - Denies all traffic of each team's namespace but DNS and the team's destinations.
+      - It leaves its result in C(network_policy_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role network_policy
+        hosts: clusters
+        gather_facts: false
+        roles: [agentcage.fleet.network_policy]
     options:
       network_policy_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

@@ -2,6 +2,15 @@
 argument_specs:
   main:
     short_description: Provide the RuntimeClass of teams that ask for Kata or gVisor
+    description:
+      - Reuses or creates the RuntimeClass for each team that runs under Kata or gVisor.
+      - It leaves its result in C(runtime_class_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role runtime_class
+        hosts: clusters
+        gather_facts: false
+        roles: [agentcage.fleet.runtime_class]
     options:
       runtime_class_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

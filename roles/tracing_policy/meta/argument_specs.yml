@@ -2,6 +2,15 @@
 argument_specs:
   main:
     short_description: Apply each team's Tetragon policies
+    description:
+      - Keeps each team observed, and moves it towards its stage as far as the gate allows.
+      - It leaves its result in C(tracing_policy_result).
+    author: The agentcage.fleet maintainers
+    examples: |
+      - name: Apply the role tracing_policy
+        hosts: clusters
+        gather_facts: false
+        roles: [agentcage.fleet.tracing_policy]
     options:
       tracing_policy_teams:
         description: Policies by team name, in place of the host's C(cage_team_<name>) variables.

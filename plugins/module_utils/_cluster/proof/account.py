@@ -28,6 +28,8 @@ _WRITES = (
     ("delete", "cilium.io", "tracingpoliciesnamespaced"),
     ("create", "rbac.authorization.k8s.io", "rolebindings"),
 )
+# Calico grants these to everyone, and its own server then decides by tier.
+_PASSTHROUGH = ("calico-tiered-policy-passthrough", "tigera-tiered-policy-passthrough")
 _FIX = "take the ServiceAccount out of that binding; changes go by pull request"
 
 
@@ -49,9 +51,10 @@ def _names(binding: Object, namespace: str, account: str) -> bool:
 
 def _writes(role: Object) -> Iterator[str]:
     for rule in role.get("rules") or ():
+        core = bool({"", "*"} & set(rule.get("apiGroups") or ()))
         for verb, resource in itertools.product(rule["verbs"], rule.get("resources") or ()):
             # exec is reached by GET, over a WebSocket.
-            runs = verb == "get" and resource.endswith(("/exec", "/attach", "/proxy"))
+            runs = verb == "get" and (resource.endswith(("/exec", "/attach", "/proxy")) or (resource == "*" and core))
             if runs or (verb not in _READS and not resource.endswith("reviews")):
                 yield f"{verb} {resource}"
 
@@ -63,7 +66,7 @@ def bindings(survey: Survey, namespace: str, accounts: Iterable[str]) -> Trial:
     items, faults = [item for listed in lists for item in listed or ()], []
     roles = {(item["kind"], namespace_of(item), name_of(item)): item for item in items if "roleRef" not in item}
     for account, binding in itertools.product(accounts, (item for item in items if "roleRef" in item)):
-        if _names(binding, namespace, account):
+        if _names(binding, namespace, account) and binding["roleRef"]["name"] not in _PASSTHROUGH:
             kind = binding["roleRef"]["kind"]
             role = roles.get((kind, namespace_of(binding) if kind == ROLE.kind else None, binding["roleRef"]["name"]))
             writes = list(_writes(role or {}))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from ..._evidence.calls import seconds
 from ..._manifests import objects
-from ..._manifests.canary import LIFETIME, Settings
+from ..._manifests.canary import ANSWER, LIFETIME, Settings
 from ..._manifests.objects import CANARY, Object, dig, identity, labels_of
 from ..._policy.problems import CageError
 from .. import execute
@@ -120,7 +120,7 @@ class Pod:
         return b"".join(execute.stream(self.api, self.live, container, command, RIGHTS)).decode(errors="replace")
 
     def reaches(self, address: str, port: int) -> bool:
-        return self.word in self.run("printf 'GET / HTTP/1.0\\r\\n\\r\\n' | timeout 4 nc -w 2 $1 $2", address, port)
+        return ANSWER in self.run("printf 'GET / HTTP/1.0\\r\\n\\r\\n' | timeout 4 nc -w 2 $1 $2", address, port)
 
     def resolves(self) -> bool:
         """Asks for the API server's own name, in the cluster's domain."""

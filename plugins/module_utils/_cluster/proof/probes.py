@@ -5,15 +5,16 @@ from __future__ import annotations
 import ipaddress
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from ..._controls.trials import Trial, canary
 from ..._manifests.canary import HARMLESS, PORTS, TOKEN
 from ..._manifests.objects import dig
+from ..._policy.team import Destination
 from ..._tetragon import observe
-from ..._tetragon.rules import Rules
+from ..._tetragon.rules import Rules, contains
 from ..sensor import Sensor
 from .pods import Pod
 
@@ -102,46 +103,52 @@ def kernel(pod: Pod, twin: Pod, sensor: Sensor) -> Trial:
     )
 
 
-def _doubt(pod: Pod, outsiders: Outsiders, *, resolves: bool) -> str | None:
-    if not outsiders.connects:
+def _doubt(pod: Pod, outsiders: Outsiders, port: int, *, resolves: bool) -> str | None:
+    """The twins are tried after the canary too: the listener may have gone meanwhile."""
+    if not outsiders.connects or not outsiders.twin.reaches(outsiders.listener.address, port):
         return "a pod outside the cage can't reach the listener either"
     if not pod.reaches("127.0.0.1", PORTS[0]):
         return "the canary can't reach its own port either"
     return None if resolves else "the canary can't resolve a name either, so it may have no network at all"
 
 
-def network(pod: Pod, outsiders: Outsiders, rules: Rules, *, enforced: bool) -> Iterator[Trial]:
-    """At enforce the network policy is tried on DNS's port, the one that Tetragon leaves to it."""
-    address, resolves = (
-        outsiders.listener.address,
-        _within_settling(pod.resolves) if outsiders.resolves else pod.resolves(),
-    )
-    doubt, fix = _doubt(pod, outsiders, resolves=resolves), "use a CNI that enforces NetworkPolicy, and run site"
+def _unreachable(source: Pod, address: str, port: int) -> bool:
+    """One lost packet is not a policy."""
+    return _within_settling(lambda: not source.reaches(address, port) and not source.reaches(address, port))
+
+
+def _port(outsiders: Outsiders, allowed: Sequence[Destination], enforced: Rules | None) -> int | None:
+    """One that only the network policy stops. At enforce that is DNS's, which Tetragon leaves to it."""
+    target = ipaddress.ip_network(outsiders.listener.address)
+    for port in [outsiders.dns_port] if enforced else PORTS:
+        ranges = (e for e in allowed if e.cidr and contains(e.cidr, target) and e.protocol != "udp")
+        granted = any(not entry.ports or any(port in span for span in entry.ports) for entry in ranges)
+        if not granted and not (enforced and enforced.stops_connect("tcp", target, port)):
+            return port
+    return None
+
+
+def network(pod: Pod, outsiders: Outsiders, allowed: Sequence[Destination], enforced: Rules | None) -> Iterator[Trial]:
+    """`allowed` are the entries whose range could take in the listener."""
+    resolves = _within_settling(pod.resolves) if outsiders.resolves else pod.resolves()
     if outsiders.resolves and not resolves:
-        yield Trial(
-            "egress",
-            "Resolve a name",
-            "failed",
-            "the canary can't, and a pod outside the cage can",
-            "correct cage_cluster_facts.dns_pods, and run site",
-        )
-    target = ipaddress.ip_network(address)
-    candidates = [outsiders.dns_port] if enforced else PORTS
-    # Only a range can name the listener: it has no label or Service of the team's choosing.
-    ranges = [allow for allow in rules.allows if list(map(str, allow.networks)) == [allow.name]]
-    port = next((p for p in candidates if not any(allow.covers("tcp", target, p) for allow in ranges)), None)
-    tried = "Reach a listener in another namespace"
-    if port is None or (enforced and rules.stops_connect("tcp", target, port)):
-        yield Trial("egress", tried, "unknown", "there is no port on which only the network policy would stop it")
-    else:
-        stopped = _within_settling(lambda: not pod.reaches(address, port))
+        fix = "correct cage_cluster_facts.dns_pods, and run site"
+        yield Trial("egress", "Resolve a name", "failed", "the canary can't, and a pod outside the cage can", fix)
+    port, tried = _port(outsiders, allowed, enforced), "Reach a listener in another namespace"
+    kept_in = bool(port and _unreachable(pod, outsiders.listener.address, port))
+    kept_out = _unreachable(outsiders.twin, pod.address, PORTS[0])
+    doubt = _doubt(pod, outsiders, port or PORTS[0], resolves=resolves)
+    fix = "use a CNI that enforces NetworkPolicy, and run site"
+    if port:
         held = "it can't; it resolves names, and a pod outside the cage reaches the listener"
-        yield canary("egress", tried, breach=None if stopped else "it answered", doubt=doubt, held=held, fix=fix)
-    stopped = _within_settling(lambda: not outsiders.twin.reaches(pod.address, PORTS[0]))
+        yield canary("egress", tried, breach=None if kept_in else "it answered", doubt=doubt, held=held, fix=fix)
+    else:
+        why = "the policy allows the pods' own range, so no listener of ours is out of reach"
+        yield Trial("egress", tried, "unknown", why, "narrow that range, or give it ports")
     yield canary(
         "tenants",
         "Reach the canary from another namespace",
-        breach=None if stopped else "it answered",
+        breach=None if kept_out else "it answered",
         doubt=doubt,
         held="it can't be reached, though it listens and that pod reaches others",
         fix=fix,
@@ -156,7 +163,7 @@ def _enforced(control: str, tried: str, attempt: Callable[[], str], twin: bool, 
     return canary(
         control,
         tried,
-        breach=None if _within_settling(stopped) else f"it was not {'killed' if kills else 'refused'}",
+        breach=None if not twin or _within_settling(stopped) else f"it was not {'killed' if kills else 'refused'}",
         doubt=None if twin else "its harmless twin fails too",
         held=f"it was {'killed' if kills else 'refused'}, and its harmless twin was not",
         fix="see Tetragon's log on the nodes: the policy is there, and doesn't act",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,9 +14,8 @@ from ..._gate.state import State
 from ..._manifests import canary, objects
 from ..._manifests.canary import Settings
 from ..._manifests.namespace import ACCOUNT
-from ..._manifests.objects import Object
+from ..._manifests.objects import Object, dig
 from ..._policy.problems import CageError
-from ..._tetragon import rules
 from .. import store
 from ..connection import Unreachable
 from ..inquiry import Connect, Inquiry
@@ -24,8 +24,10 @@ from ..proof.pods import Pod
 from ..proof.probes import Outsiders
 from ..proof.settings import Look
 from ..rollout import Rollout, Tenant
+from ..survey import Survey
 from . import namespace, network_policy, review, runtime_class, tracing_policy, workload
 
+_RESTART = 60  # seconds
 _READ = (*objects.NAMESPACE_GUARDS, *objects.NETWORK_GUARDS, objects.TRACING_POLICY, objects.RUNTIME_CLASS)
 
 
@@ -68,11 +70,23 @@ class _Team:
         cluster, sensor, api = self.tenant.cluster, self.inquiry.sensor, self.survey.api
         if isinstance(outsiders, str):
             raise CageError(outsiders)
+        for service in self.survey.all(objects.SERVICE):
+            spec, here = service["spec"], objects.namespace_of(service) == self.tenant.namespace
+            if (
+                here
+                and spec.get("publishNotReadyAddresses")
+                and spec.get("selector")
+                and objects.matches(spec["selector"], cluster.selector)
+            ):
+                raise CageError(
+                    f"{objects.identity(service)} would send it the team's traffic. Fix: give that Service a "
+                    f"narrower selector"
+                )
         with pods.created(api, good, settings) as live:
             pod = Pod.once_running(api, live, settings)
             yield from probes.container(pod, token_allowed=cluster.token)
-            wanted = self.enforced or rules.for_team(cluster, self.tenant.destinations, self.rollout.facts)
-            yield from probes.network(pod, outsiders, wanted, enforced=bool(self.enforced))
+            allowed = () if self.rollout.facts.cilium else self.tenant.destinations  # Cilium's ranges match no pod
+            yield from probes.network(pod, outsiders, allowed, self.enforced)
             if self.enforced:
                 yield from probes.enforcement(pod, outsiders, self.enforced, decoys)
             if cluster.isolation != "shared":
@@ -84,6 +98,7 @@ class _Team:
         tenant, cluster, enforced = self.tenant, self.tenant.cluster, self.enforced
         if tenant.namespace not in self.survey.namespaces:
             return for_all(CONTROLS, "Start the canary", "unknown", "the namespace wasn't there. Fix: run verify again")
+        settings = replace(settings, word=canary.word_for(settings.word, tenant.name))
         decoys = canary.decoys(enforced.secrets, guards_token=enforced.guards_token) if enforced else []
         good = canary.in_team(
             settings,
@@ -122,6 +137,15 @@ def _outsiders(rollout: Rollout, settings: Settings, stack: contextlib.ExitStack
         return f"the listener can't be had: {error}"
 
 
+def _await_sensors(survey: Survey) -> None:
+    """A sensor that is only restarting, as in an upgrade, must not fail a team and have it rolled back."""
+    daemon_set, deadline = survey.tetragon, time.monotonic() + _RESTART
+    while daemon_set and dig(daemon_set, "status", "numberUnavailable") and time.monotonic() < deadline:
+        time.sleep(2)
+        listed = survey.api.list(objects.DAEMON_SET, objects.namespace_of(daemon_set))
+        daemon_set = next((item for item in listed if objects.name_of(item) == objects.name_of(daemon_set)), None)
+
+
 def _drift(rollout: Rollout, request: tracing_policy.Request) -> dict[str | None, list[str]]:
     """What a rollout in check mode would write, by team."""
     dry = Rollout(rollout.survey.api, rollout.policy, check_mode=True, clock=rollout.clock)
@@ -149,6 +173,8 @@ def run(
     """With `settings` the canaries run."""
     if not rollout.tenants:
         return {}
+    if settings:
+        _await_sensors(rollout.survey)
     inquiry, records = Inquiry(rollout, cluster_name, connect), dict[str, Record]()
     kept = store.probes(rollout.survey.api, rollout.policy.fleet, check_mode=rollout.check_mode)
     _ = rollout.facts, inquiry.sensor, inquiry.names, [rollout.survey.all(kind) for kind in _READ]

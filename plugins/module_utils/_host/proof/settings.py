@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ..._controls.trials import CONTROLS, Trial, for_all, setting
 from ..._policy.agents import AGENTS
@@ -17,10 +16,25 @@ from ..audit import Auditor
 from ..launcher import BIN, POLICIES
 from ..projects import POLICY_FILE, Projects
 from ..teams import Spec
+from . import configs
 
 _PLAN = "Read ai-jail's mount plan"
 _RUN_SITE = "run site"
-_GOVERNS = {"egress": ("hosts", "private_hosts", "local_ports"), "secrets": ("env",), "filesystem": ("projects",)}
+
+
+def _text(path: str) -> str:
+    return files.peek(os.path.realpath(path), "/").decode(errors="replace")
+
+
+def _read(tried: str, faults: Iterable[audit.Fault]) -> Iterator[Trial]:
+    try:
+        listed = list(faults)
+    except CageError as error:
+        yield from for_all(CONTROLS, tried, "unknown", error)
+        return
+    for control in dict.fromkeys(control for control, _ in listed):
+        own = list(dict.fromkeys(what for name, what in listed if name == control))
+        yield setting(control, tried, own, f"{_RUN_SITE}; what is left, take out or put in the inventory")
 
 
 def _plan(auditor: Auditor, projects: Projects, folder: str) -> Iterator[Trial]:
@@ -30,7 +44,7 @@ def _plan(auditor: Auditor, projects: Projects, folder: str) -> Iterator[Trial]:
     try:
         claim = projects.claim(folder)
         grants = projects.grants(folder, projects.teams[claim.team], claim.entry)
-        plan, faults = auditor.examine(projects, folder)
+        plan, faults = auditor.examine(projects, folder, exact=False)
     except CageError as error:
         yield from for_all(CONTROLS, _PLAN, "unknown", error)
         return
@@ -45,6 +59,9 @@ def _plan(auditor: Auditor, projects: Projects, folder: str) -> Iterator[Trial]:
     granted = [folder, *map(os.path.realpath, (*grants["rw_maps"], *grants["ro_maps"]))]
     others = [other for other in projects.folders if not any(within(other, g) or within(g, other) for g in granted)]
     yield setting("tenants", _PLAN, [f"{short(other)} is visible" for other in others if plan.shows(other)], _RUN_SITE)
+    if projects.teams[claim.team]["direct_launch"] and not grants["lockdown"]:  # else ai-jail doesn't trust it
+        text = files.peek(f"{folder}/{POLICY_FILE}", folder).decode(errors="replace")
+        yield from _read("Read the project's .ai-jail", configs.project(text, projects, folder, grants))
     yield Trial("visibility", _PLAN, "configured", "it can be read")
 
 
@@ -82,14 +99,10 @@ def _launchers(team: str, spec: Spec, typed: dict[str, str] | None) -> Iterator[
         missed += [f"{name} has no launcher" for name in programs if not os.path.exists(f"{BIN}/{name}")]
         yield setting("no_escape", tried, missed, f"{_RUN_SITE}, and remove any alias or function", "its launcher")
     try:
-        theirs: Any = json.loads(files.peek(os.path.realpath(f"{POLICIES}/{os.getuid()}.json"), "/"))["teams"][team]
-        differing = {name for name, value in spec.items() if theirs[name] != value}
+        theirs = json.loads(_text(f"{POLICIES}/{os.getuid()}.json"))["teams"][team]
+        yield from _read("Read the launchers' policy", configs.launchers(theirs, spec))
     except (KeyError, TypeError, ValueError):
         yield Trial("no_escape", "Read the launchers' policy", "failed", "the team is not in it", _RUN_SITE)
-        return
-    for control, names in _GOVERNS.items():
-        faults = [f"its {name} are not the inventory's" for name in names if name in differing]
-        yield setting(control, "Read the launchers' policy", faults, _RUN_SITE)
 
 
 def user(auditor: Auditor, projects: Projects, teams: Sequence[str]) -> dict[str, list[Trial]]:
@@ -99,6 +112,7 @@ def user(auditor: Auditor, projects: Projects, teams: Sequence[str]) -> dict[str
         own = [
             _git([f"{home}/.gitconfig", f"{home}/.config/git/config"], home),
             _ownership([f"{home}/{POLICY_FILE}", f"{POLICIES}/{account.uid}.json"], home),
+            *_read("Read ~/.ai-jail", configs.home(_text(f"{home}/{POLICY_FILE}"), projects)),
             *_launchers(team, projects.teams[team], typed),
         ]
         trials = [replace(trial, where=(account.name,)) for trial in own]
@@ -111,6 +125,9 @@ def user(auditor: Auditor, projects: Projects, teams: Sequence[str]) -> dict[str
                 _ownership([f"{folder}/{POLICY_FILE}"], home),
             ]
             trials += (replace(t, where=(f"{account.name} in {folder.replace(home + '/', '~/', 1)}",)) for t in own)
-        nothing = for_all(CONTROLS, _PLAN, "not_applicable", "none of the team's projects is cloned")
-        found[team] = trials + [replace(trial, where=(account.name,)) for trial in nothing if not folders]
+        broken = {trial.control for trial in trials if trial.state == "failed"}
+        nothing = for_all(CONTROLS, "Read ~/.ai-jail", "configured", "it is closed, and no project is cloned yet")
+        found[team] = trials + [
+            replace(trial, where=(account.name,)) for trial in nothing if not folders and trial.control not in broken
+        ]
     return found

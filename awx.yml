@@ -1,0 +1,3 @@
+---
+- name: Set up AWX
+  ansible.builtin.import_playbook: playbooks/awx.yml

@@ -1,0 +1,3 @@
+---
+- name: Cage the clusters
+  ansible.builtin.import_playbook: playbooks/clusters.yml

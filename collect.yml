@@ -1,0 +1,3 @@
+---
+- name: Collect the evidence
+  ansible.builtin.import_playbook: playbooks/collect.yml

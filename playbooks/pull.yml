@@ -1,0 +1,34 @@
+---
+# What a workstation's own timer runs: converge, verify, and hand in the result.
+- name: Validate
+  ansible.builtin.import_playbook: plays/validate.yml
+  vars:
+    __cage_offline: true
+
+- name: Workstations
+  ansible.builtin.import_playbook: plays/workstations.yml
+
+- name: Verify
+  ansible.builtin.import_playbook: plays/verify.yml
+
+- name: Hand in the result
+  hosts: workstations
+  gather_facts: false
+  tasks:
+    - name: Hand in
+      when: cage_pull_result_dest | default('', true) | trim | length > 0 and jail_verify_result.path | default(none) is string
+      block:
+        - name: Deliver the result
+          ansible.builtin.include_tasks: tasks/deliver.yml
+          vars:
+            __cage_folder: "{{ jail_verify_result.path | dirname }}"
+            __cage_files: ["{{ jail_verify_result.path }}"]
+            __cage_dest: "{{ cage_pull_result_dest | trim }}"
+      rescue:
+        - name: Record the failure
+          ansible.builtin.import_tasks: tasks/record_failure.yml
+
+- name: Summary
+  ansible.builtin.import_playbook: plays/summary.yml
+  vars:
+    __cage_scope: workstations

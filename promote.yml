@@ -1,0 +1,3 @@
+---
+- name: Promote
+  ansible.builtin.import_playbook: playbooks/promote.yml

@@ -1,0 +1,3 @@
+---
+- name: Converge this workstation
+  ansible.builtin.import_playbook: playbooks/pull.yml

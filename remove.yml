@@ -1,0 +1,3 @@
+---
+- name: Remove teams
+  ansible.builtin.import_playbook: playbooks/remove.yml

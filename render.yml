@@ -1,0 +1,3 @@
+---
+- name: Render the manifests
+  ansible.builtin.import_playbook: playbooks/render.yml

@@ -1,0 +1,3 @@
+---
+- name: Write the report
+  ansible.builtin.import_playbook: playbooks/report.yml

@@ -1,0 +1,3 @@
+---
+- name: Review the evidence
+  ansible.builtin.import_playbook: playbooks/review.yml

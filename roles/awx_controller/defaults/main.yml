@@ -1,0 +1,13 @@
+---
+awx_controller_organization: "{{ cage_awx_organization | default('Default', true) }}"
+awx_controller_prefix: "{{ cage_awx_prefix | default('agentcage', true) }}"
+awx_controller_scm_url: "{{ cage_awx_scm_url | default('', true) }}"
+awx_controller_scm_branch: "{{ cage_awx_scm_branch | default('main', true) }}"
+awx_controller_scm_credential: "{{ cage_awx_scm_credential | default('', true) }}"
+awx_controller_inventory: "{{ cage_awx_inventory | default('', true) }}"
+awx_controller_inventory_path: "{{ cage_awx_inventory_path | default('', true) }}"
+awx_controller_image: "{{ cage_awx_image | default('', true) }}"
+awx_controller_credentials: "{{ cage_awx_credentials | default([], true) }}"
+awx_controller_kubeconfig: "{{ cage_awx_kubeconfig | default('', true) }}"
+awx_controller_slices: "{{ cage_awx_slices | default(4, true) }}"
+awx_controller_schedules: "{{ cage_awx_schedules | default({}, true) }}"

@@ -1,0 +1,3 @@
+---
+- name: Roll back
+  ansible.builtin.import_playbook: playbooks/rollback.yml

@@ -1,0 +1,3 @@
+---
+- name: Fail the promotion workflow
+  ansible.builtin.import_playbook: playbooks/undone.yml

@@ -1,0 +1,3 @@
+---
+- name: Verify every control
+  ansible.builtin.import_playbook: playbooks/verify.yml

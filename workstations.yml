@@ -1,0 +1,3 @@
+---
+- name: Cage the workstations
+  ansible.builtin.import_playbook: playbooks/workstations.yml
