@@ -73,12 +73,16 @@ class Ledger:
 
     def record(self, path: str, digest: str | None) -> dict[str, Any] | None:
         """The record that belongs to the file as it is now."""
-        pending = self.pending.get(path)
-        # A file that is neither as it was nor as we wrote it has been edited since, as a rule after our write.
-        if pending and (digest == pending["digest"] or digest != pending.get("before", digest)):
-            return {name: value for name, value in pending.items() if name != "before"}
-        found: dict[str, Any] | None = self.files.get(path)
-        return found
+        earlier: dict[str, Any] | None = self.files.get(path)
+        pending = dict(self.pending.get(path, {}))
+        before = pending.pop("before", digest)
+        if pending and digest == pending["digest"]:
+            return pending
+        if digest == before:
+            return earlier
+        # Someone has edited it since, so it may hold either version of our share. Both are withdrawn.
+        claims = [record.get("claim") or [] for record in (pending, earlier or {})]
+        return {**pending, "claim": claims[0] + claims[1]} if any(claims) else pending
 
     @property
     def version(self) -> str:
