@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import secrets
@@ -12,10 +13,13 @@ import urllib.request
 from collections.abc import Sequence
 from pathlib import Path
 
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+
 from . import cache, programs
 from .certificates import write_certificate
 from .machine import Machine
-from .processes import free_port, spawn, wait_for
+from .processes import free_port, spawn, stop, wait_for
 
 MINIMAL_CRDS = Path(__file__).with_name("crds")
 # Tetragon's own CRDs are not part of this project. Tests use them when they are found.
@@ -71,9 +75,9 @@ class ControlPlane:
         (folder / "kubectl.sh").chmod(0o700)
 
         def launch(program: str, options: dict[str, object]) -> None:
-            spawn(
-                folder, program, [*inside, bin_dir / program, *(f"--{k}={v}" for k, v in options.items())], cwd=folder
-            )
+            command = [*inside, str(bin_dir / program), *(f"--{k}={v}" for k, v in options.items())]
+            (folder / f"{program}.json").write_text(json.dumps(command))
+            spawn(folder, program, command, cwd=folder)
 
         launch(
             "etcd",
@@ -106,7 +110,7 @@ class ControlPlane:
                 "service-account-signing-key-file": "tls.key",
             },
         )
-        wait_for("the API server", self._ready, log=folder / "kube-apiserver.log")
+        self.wait()
         launch(
             "kube-controller-manager",
             {
@@ -124,6 +128,38 @@ class ControlPlane:
             self.kubectl("apply", "--server-side", "-f", str(crds))
             wait_for("the CRDs", lambda: "tracingpoliciesnamespaced" in self.kubectl("api-resources"))
         return self
+
+    def wait(self) -> None:
+        wait_for("the API server", self._ready, log=self.folder / "kube-apiserver.log")
+
+    def _command(self, program: str) -> list[str]:
+        return json.loads((self.folder / f"{program}.json").read_text())
+
+    def restart(self) -> None:
+        """Kills the API server and starts it again, without waiting for it."""
+        stop(self.folder / "kube-apiserver.proc")
+        spawn(self.folder, "kube-apiserver", self._command("kube-apiserver"), cwd=self.folder)
+
+    def compact(self) -> None:
+        """etcd forgets all that is older than now, as it does every five minutes. Only for a cluster without nodes."""
+        store = next(word for word in self._command("etcd") if word.startswith("--listen-client")).partition("=")[2]
+        revision = json.loads(self.kubectl("create", "configmap", secrets.token_hex(4), "-o", "json"))
+        body = json.dumps({"revision": revision["metadata"]["resourceVersion"]}).encode()
+        urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{store}/v3/kv/compaction", body).close()
+
+    def expiring(self, token: str, at: float) -> str:
+        """A ServiceAccount's token with an earlier end. The server issues none for less than ten minutes."""
+
+        def encode(data: bytes) -> str:
+            return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+        header, claims, _ = token.strip().split(".")
+        # The server allows a minute for clocks that differ.
+        claims = {**json.loads(base64.urlsafe_b64decode(claims + "==")), "exp": int(at) - 60}
+        text = f"{header}.{encode(json.dumps(claims).encode())}"
+        key = serialization.load_pem_private_key((self.folder / "tls.key").read_bytes(), None)
+        signature = utils.decode_dss_signature(key.sign(text.encode(), ec.ECDSA(hashes.SHA256())))
+        return f"{text}.{encode(b''.join(number.to_bytes(32) for number in signature))}"
 
     def _ready(self) -> bool:
         request = urllib.request.Request(f"{self.url}/readyz", headers={"Authorization": f"Bearer {self.token}"})

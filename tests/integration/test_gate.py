@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import urllib3
+import websocket
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import connection, store
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.api import Api
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import (
@@ -375,6 +376,28 @@ def test_a_promotion_killed_at_any_write_or_overtaken_by_a_rollback(team, monkey
     before_write[:], at_dry_runs = [lambda: team.run(rollback).succeeded()], True
     assert "another run changed" in team.run(tracing_policy).said("error")
     assert team.stages() == ["observe"]
+
+
+def test_an_exec_that_meets_a_429_a_reset_or_an_expired_token_loses_nothing(cluster, sensor, team, monkeypatch):
+    token = json.loads(team.kubeconfig.read_text())["users"][0]["user"]["token"]
+    expired, real, tried = cluster.expiring(token, time.time() - 1), websocket.create_connection, {}
+
+    def with_expired_token(url, header, **options):
+        return real(url, header=[f"Authorization: Bearer {expired}"], **options)
+
+    def third_time_lucky(url, **options):
+        busy = websocket.WebSocketBadStatusException("busy", 429, resp_headers={"retry-after": "0"})
+        for error in tried.setdefault(url, iter([busy, ConnectionResetError()])):
+            raise error
+        return real(url, **options)
+
+    team.start()
+    sensor.export("node1", replay("observe", team.name))
+    monkeypatch.setattr(websocket, "create_connection", with_expired_token)
+    assert "answer 401. Fix: renew the credentials" in team.run(collect).said("error")
+    monkeypatch.setattr(websocket, "create_connection", third_time_lucky)
+    assert "not read" not in team.run(collect).succeeded().said("warning")
+    assert "198.51.100.7:8000/tcp, allowed by 198.51.100.7/32: 3 calls" in team.review()["text"]
 
 
 def test_a_canary_on_another_api_server(bed, team, tmp_path):

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from .._manifests.objects import POD, Object, name_of, namespace_of
 from .._policy.problems import CageError
-from .api import Api
+from .api import ATTEMPTS, Api, back_off
 
 _STDOUT, _STDERR, _STATUS = 1, 2, 3
 
@@ -38,6 +38,22 @@ def _connect(api: Api, url: str) -> Any:
     return websocket.create_connection(url, timeout=api.timeout, sslopt=sslopt, **options)
 
 
+def _connect_patiently(api: Api, url: str) -> Any:
+    """A server that is busy or restarting is waited for. A node that is down, which gives a 5xx, is not."""
+    import websocket
+
+    for attempt in range(ATTEMPTS - 1):
+        try:
+            return _connect(api, url)
+        except websocket.WebSocketBadStatusException as error:
+            if error.status_code != 429:
+                raise
+            back_off(attempt, (error.resp_headers or {}).get("retry-after"))
+        except ConnectionError:
+            api.request("GET", "/version")
+    return _connect(api, url)
+
+
 def stream(api: Api, pod: Object, container: str, command: Sequence[str], rights: str) -> Iterator[bytes]:
     """`rights` is the fix for being refused."""
     import websocket
@@ -48,7 +64,7 @@ def stream(api: Api, pod: Object, container: str, command: Sequence[str], rights
     url = f"ws{api.server.removeprefix('http')}{POD.path(namespace_of(pod), name_of(pod))}/exec?{query}"
     errors, status = b"", b""
     try:
-        socket = _connect(api, url)
+        socket = _connect_patiently(api, url)
         try:
             while True:
                 opcode, frame = socket.recv_data()
@@ -61,7 +77,7 @@ def stream(api: Api, pod: Object, container: str, command: Sequence[str], rights
         finally:
             socket.shutdown()
     except websocket.WebSocketBadStatusException as error:
-        hint = f". Fix: {rights}" if error.status_code == 403 else ""
+        hint = {401: ". Fix: renew the credentials", 403: f". Fix: {rights}"}.get(error.status_code, "")
         raise CageError(f"exec in {name_of(pod)} got the answer {error.status_code}{hint}") from None
     except (OSError, websocket.WebSocketException) as error:
         if not status:

@@ -20,14 +20,16 @@ from .survey import Survey, version_of
 
 _DEFAULT_EXPORT = "/var/run/cilium/tetragon/tetragon.log"
 # A file is known by its first line, which rotation doesn't change. Backups sort by the time in their names.
+# The live file is opened before they are listed, so one that is rotated meanwhile is met twice and never missed.
 _EACH_FILE = (
-    'for file in "${1%.*}"-*."${1##*.}" "$1"; do [ -f "$file" ] || continue; exec 3<"$file"; open=/proc/$$/fd/3; '
+    'exec 4</dev/null; [ ! -f "$1" ] || exec 4<"$1"; for file in "${1%.*}"-*."${1##*.}" /proc/$$/fd/4; do '
+    '[ -f "$file" ] || continue; exec 3<"$file"; open=/proc/$$/fd/3; '
 )
 _IDENTITY = "$(head -n 1 $open | md5sum | cut -c1-16)"
 _LIST = "tetra tracingpolicy list -o json"
 _PROBE = (
     f"set -e; {_LIST}; echo; echo @clock $(date +%s); "
-    f'{_EACH_FILE} echo @file {_IDENTITY} $(stat -L -c %s $open) $(head -n 1 $open | wc -l) "$file"; done; '
+    f"{_EACH_FILE} echo @file $(head -n 1 $open | wc -l) {_IDENTITY} $(stat -L -c %s $open); done; "
     'ls "${1%.*}"-*.gz 2>/dev/null | sed "s/^/@compressed /"; '
     'wget -q -T 5 -O - "http://$2/metrics" 2>/dev/null | grep _total || true'
 )
@@ -123,8 +125,8 @@ class Sensor:
     def _note_files(self, state: NodeState, text: str) -> None:
         skew = float(re.findall(r"^@clock ([0-9]+)$", text, re.MULTILINE)[0]) - self.clock()
         state.skew = skew if abs(skew) > 5 else 0  # less than that is the time that the answer took
-        found = re.findall(r"^@file (\w+) ([0-9]+) ([01]) ", text, re.MULTILINE)
-        state.files = list({identity: int(size) for identity, size, lines in found if lines == "1"}.items())
+        found = re.findall(r"^@file ([01]) (\w+) ([0-9]+)$", text, re.MULTILINE)
+        state.files = list({identity: int(size) for lines, identity, size in found if lines == "1"}.items())
         if not found:
             state.error = "Tetragon has no export file there. Fix: set tetragon.exportFilename"
         elif "\n@compressed " in text:

@@ -10,7 +10,20 @@ from typing import Any, Generic, TypeVar
 from .._controls.records import Findings
 from .._evidence.record import Evidence
 from .._gate.state import State
-from .._manifests.objects import CONFIG_MAP, FLEET, NAMESPACE, PREFIX, TEAM, Object, Owner, dig, digest, labels_of
+from .._manifests.objects import (
+    CONFIG_MAP,
+    FLEET,
+    NAMESPACE,
+    PREFIX,
+    TEAM,
+    Object,
+    Owner,
+    dig,
+    digest,
+    labels_of,
+    matches,
+    name_of,
+)
 from .._policy.problems import CageError
 from .api import Api, ApiError
 
@@ -42,7 +55,7 @@ class Stored(Generic[T]):
             if int(self.live["data"]["format"]) > FORMAT:
                 raise NewerFormat(f"{where} was written by a newer release. Fix: upgrade the collection")
             return self.parse(json.loads(self.live["data"]["json"]))
-        except (AttributeError, KeyError, TypeError, ValueError):
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
             raise CageError(
                 f"{where} is damaged. Fix: restore it, or delete it to start again from observing"
             ) from None
@@ -71,7 +84,9 @@ class Store(Generic[T]):
 
     def all(self) -> dict[str, Stored[T]]:
         listed = self.api.list(CONFIG_MAP, HOME, labels=f"{FLEET}={self.fleet},{_PART}={self.part}")
-        return {labels_of(item)[TEAM]: Stored(labels_of(item)[TEAM], item, self.parse) for item in listed}
+        found = ((labels_of(item).get(TEAM, ""), item) for item in listed)
+        # A copy that someone keeps under another name bears the same labels.
+        return {team: Stored(team, item, self.parse) for team, item in found if name_of(item) == self._name(team)}
 
     def blank(self, team: str) -> Stored[T]:
         return Stored(team, None, self.parse)
@@ -87,10 +102,11 @@ class Store(Generic[T]):
 
     def save(self, stored: Stored[T], value: T) -> None:
         data = {"format": str(FORMAT), "json": json.dumps(value.to_data(), separators=(",", ":"))}
-        if self.check_mode or data == dig(stored.live, "data"):
-            return
         item = Owner(self.fleet, stored.team).make(CONFIG_MAP, self._name(stored.team), HOME, data=data)
         item["metadata"]["labels"][_PART] = self.part
+        labelled = matches(labels_of(item), labels_of(stored.live or {}))
+        if self.check_mode or (labelled and data == dig(stored.live, "data")):
+            return
         try:
             if stored.live:
                 item["metadata"]["resourceVersion"] = stored.live["metadata"]["resourceVersion"]
@@ -98,7 +114,7 @@ class Store(Generic[T]):
             else:
                 stored.live = self._create(item)
         except ApiError as error:
-            if error.status != 409:
+            if error.status != 409 and not (error.status == 404 and stored.live):
                 raise
             current = self.get(stored.team).live
             if dig(current, "data") == data:  # our own write, whose answer was lost

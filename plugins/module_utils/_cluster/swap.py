@@ -101,6 +101,10 @@ class Swap:
             self.room.take(policy, swap=swap)
         return writer.ensure(policy, self.live.get(name))
 
+    def _delete(self, name: str) -> None:
+        self.rollout.writer.delete(self.live[name])
+        self.room.give_back(self.live.pop(name))
+
     def delete_all_but(self, keep: Sequence[str]) -> None:
         """Another run's state and intent are respected, whatever this run had in mind."""
         current = None if self.rollout.check_mode else self.inquiry.states.get(self.tenant.name).read()
@@ -108,8 +112,22 @@ class Swap:
         if current:
             needed.update(map(name_of, current.policies(self.tenant.owner)), (current.intent or {}).get("policies", ()))
         for name in [name for name in self.live if name not in needed]:
-            self.rollout.writer.delete(self.live[name])
-            self.room.give_back(self.live.pop(name))
+            self._delete(name)
+
+    def forget_unwatched(self, state: State) -> State:
+        """A run that died or was overtaken may have left the observing policy on other pods or paths."""
+        live = self.live.get(observe.NAME)
+        if not live:
+            return state  # the evidence has that as a gap
+        hooks = (hook for hook in limits.hooks_of(live) if hook["call"] == observe.FILE_OPEN)
+        conditions = (c for hook in hooks for one in hook.get("selectors") or () for c in one.get("matchArgs") or ())
+        prefixes = tuple(value for condition in conditions for value in condition.get("values") or ())
+        pods = objects.matches(dig(live, "spec", "podSelector", "matchLabels") or {}, state.candidate.selector)
+        kept = {prefix: since for prefix, since in state.paths_since.items() if pods and prefix.startswith(prefixes)}
+        if kept != state.paths_since:
+            state = replace(state, paths_since=kept)
+            self.inquiry.states.save(self.stored, state)
+        return state
 
     def observe(self, state: State) -> None:
         """The observing policy keeps its name. If an edit of it doesn't load, the old one is put back."""
@@ -125,18 +143,35 @@ class Swap:
                 f"the observing policy didn't load{', and the old one is back' if old else ''}: {error}"
             ) from None
 
+    def _look_again(self, policies: Sequence[Object]) -> None:
+        for policy in policies:
+            live = self.rollout.survey.api.find(path_of(policy))
+            if live:
+                self.live[name_of(policy)] = live
+            else:
+                self.live.pop(name_of(policy), None)
+
+    def _clear_way(self, added: Sequence[Object]) -> None:
+        """What another run left is never taken over: that run may be about to delete it, by its uid."""
+        if self.rollout.check_mode:
+            return
+        self._look_again(added)
+        for name in [name_of(policy) for policy in added if name_of(policy) in self.live]:
+            self._require_lead()
+            self._delete(name)
+
     def commit(self, old: State, new: State, *, sensor_required: bool) -> None:
         states, wanted = self.inquiry.states, new.policies(self.tenant.owner)
-        names, added = list(map(name_of, wanted)), [policy for policy in wanted if name_of(policy) not in self.live]
-        if added:
+        names, committed = list(map(name_of, wanted)), set(map(name_of, old.policies(self.tenant.owner)))
+        added = [policy for policy in wanted if name_of(policy) not in committed]
+        if added or not self.live.keys() >= set(names):
             states.save(self.stored, replace(old, intent={"policies": names, "at": self.rollout.clock()}))
         try:
-            written = [name_of(p) for p in wanted if self._write(p, swap=len(self.live) > len(wanted))]
-            # One that a dead run left behind is there, but no one has confirmed it.
-            written += [
-                name for name in names if name not in (*written, *map(name_of, old.policies(self.tenant.owner)))
-            ]
+            self._clear_way(added)
+            swap = len(self.live) > len(wanted)
+            written = [name_of(policy) for policy in wanted if self._write(policy, swap=swap) or policy in added]
             if written and not self.rollout.check_mode:
+                self._look_again(wanted)
                 self._require_lead()  # a policy that was missing may be one that a rollback has just deleted
                 self._confirm(new, written, sensor_required=sensor_required)
             states.save(self.stored, new)
@@ -150,10 +185,7 @@ class Swap:
             return
         with contextlib.suppress(Overtaken):
             self.inquiry.states.save(self.stored, replace(old, intent=None))
-        for policy in wanted:
-            live = self.rollout.survey.api.find(path_of(policy))
-            if live:
-                self.live[name_of(policy)] = live
+        self._look_again(wanted)
         self.delete_all_but([])
 
 

@@ -19,6 +19,7 @@ from .timeline import NODE_LEFT, Gap, rate_limited
 
 _ROTATED = "the export was rotated away or wiped before it was read"
 _LOADING = 5  # seconds from a sensor's start until its policies are loaded
+_LATE = 60  # seconds that an event may take to reach the export
 JOINING = 300  # seconds that a new node may take to start its sensor
 
 
@@ -51,7 +52,10 @@ class NodeState:
 
 @dataclass
 class Watch:
-    """One team in one collection. `pods` has, for each node, when its pods there started and ended."""
+    """One team in one collection. `pods` has, for each node, when its pods there were made and ended.
+
+    An end is by that node's clock.
+    """
 
     evidence: Evidence
     rules: Rules | None
@@ -80,10 +84,16 @@ class _Reader:
         identities = [identity for identity, _ in node.files]
         self.resumes = self.before.get("file") in identities
         self.position = (identities.index(self.before["file"]), self.before["offset"]) if self.resumes else (0, 0)
+        if not self.resumes and self.before.get("previous") in identities:  # only the live file was deleted
+            index = identities.index(self.before["previous"])
+            self.position = (index, node.files[index][1])
         self.twins, self.gaps = Twins(self.before.get("twins")), list[Gap]()
         self.active, self.first_event, self.before_restart = False, float("inf"), self.start
 
-    def take(self, event: dict[str, Any], time: float, call: Any) -> None:
+    def take(self, event: dict[str, Any], time: float, call: Any, now: float) -> None:
+        if self.resumes and self.before.get("instance") and time < self.before.get("read_at", 0) - _LATE:
+            # It wasn't there at the last read, so the node's clock has been set since. Too early would pass for quiet.
+            time, call = now, call and dataclasses.replace(call, time=now)
         self.first_event = min(self.first_event, time)
         if time < self.node.started:
             self.before_restart = max(self.before_restart, time)
@@ -120,14 +130,15 @@ class _Reader:
     def _ran_in(self, start: float, end: float) -> bool:
         """Short Jobs leave no pod behind, so events just before or after a gap count too."""
         pods = self.watch.pods.get(self.node.name, ())
-        during = any(began <= end and (ended is None or ended >= start) for began, ended in pods)
+        during = any(began <= end and (ended is None or ended - self.node.skew >= start) for began, ended in pods)
         return during or self.active or bool(self.before.get("active") or self.before.get("running"))
 
     def finish(self, now: float, error: str | None) -> None:
         node, evidence = self.node, self.watch.evidence
         cursor = {**self.before, "running": self.watch.runs_on(node.name), "twins": self.twins.tail()}
         if node.files and self.position != (0, 0):
-            cursor.update(file=node.files[self.position[0]][0], offset=self.position[1])
+            index, offset = self.position
+            cursor.update(file=node.files[index][0], offset=offset, previous=index and node.files[index - 1][0])
         found = [*self.gaps, *(() if node.error else self._missing(now))]
         unenforced = self.watch.enforcing and not node.error and node.fault(evidence.namespace, self.watch.enforcing)
         with self.watch.lock:
@@ -177,7 +188,7 @@ def _read_file(node: NodeState, index: int, readers: Sequence[_Reader], read: Re
                 reader.position = (index, offset + length)
                 reader.watch.evidence.skipped_lines += decoder.skipped - skipped
                 if event and time:
-                    reader.take(event, time, call)
+                    reader.take(event, time, call, now)
         offset += length
     decoder.check_format(f"the export of {node.name}")
     if closed and offset < size:

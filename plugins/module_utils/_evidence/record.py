@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -9,11 +10,37 @@ from .._manifests.objects import is_canary, matches
 from .._tetragon import observe
 from .._tetragon.enforce import ENFORCE_PREFIX
 from .._tetragon.rules import Rules
-from .baseline import Baseline
+from .baseline import Baseline, destination_of
 from .calls import Call, Twins
+from .layout import Maybe, require
 from .timeline import Gap, compact
 
 _MOST_KILLS = 50
+_GAP = {"start": float, "end": float, "node": str, "reason": str, "share": float}
+_TABLE = {str: {"count": int, "first": float, "last": float, "binaries": [str]}}
+_CURSOR = {
+    "offset": int,
+    "read_at": Maybe(float),
+    "counters": Maybe((float, float)),
+    "twins": Maybe([(str, float, {str: int})]),
+}
+_KILL = {
+    **dict.fromkeys(("pod", "node", "binary", "policy"), str),
+    **dict.fromkeys(("killed", "sent"), bool),
+    "time": float,
+    "destination": Maybe((str, str, int)),
+    "path": Maybe(str),
+}
+_LAYOUT = {
+    **dict.fromkeys(("through", "last_post", "last_blind", "last_unenforced"), Maybe(float)),
+    **dict.fromkeys(("kill_count", "skipped_lines"), int),
+    **{name: [_GAP] for name in ("gaps", "unread")},
+    "namespace": str,
+    "selector": {str: str},
+    "baseline": {"destinations": dict, "paths": dict, "overflow": dict},
+    "cursors": {str: _CURSOR},
+    "kills": [_KILL],
+}
 
 
 @dataclass
@@ -57,5 +84,12 @@ class Evidence:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Evidence:
+        require(data, _LAYOUT)
+        require(data["baseline"], {str: _TABLE})
+        for key in data["baseline"]["destinations"]:
+            destination_of(key)
+        for kill in data["kills"]:
+            if kill["destination"]:
+                ipaddress.ip_address(kill["destination"][1])
         gaps = {name: [Gap(**gap) for gap in data[name]] for name in ("gaps", "unread")}
         return cls(**{**data, **gaps, "baseline": Baseline(data["baseline"])})

@@ -5,12 +5,33 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._evidence.layout import Maybe, require
 from .._manifests.objects import Object, Owner
 from .._tetragon import enforce
 from .._tetragon.rules import Rules
 
 _RULES = ("candidate", "monitored", "enforced")
 _MOST_HISTORY = 100
+_ALLOW = {"name": str, "networks": [str], "anywhere": bool, "tcp": [(int, int)], "udp": [(int, int)]}
+_RULE_SET = {
+    "namespace": str,
+    "selector": {str: str},
+    "allows": [_ALLOW],
+    "secrets": [str],
+    "guards_token": bool,
+    "kills": bool,
+}
+_LAYOUT = {
+    **dict.fromkeys(("monitored", "enforced"), Maybe(_RULE_SET)),
+    **dict.fromkeys(("observed_since", "monitored_since", "enforced_since"), Maybe(float)),
+    **dict.fromkeys(("override", "hold"), bool),
+    "candidate": _RULE_SET,
+    "paths_since": {str: float},
+    "files": [str],
+    "lookback": float,
+    "intent": Maybe({"policies": [str]}),
+    "history": [{"at": float, "what": str, "stage": str, "waived": Maybe([str])}],
+}
 
 
 @dataclass(frozen=True)
@@ -46,5 +67,8 @@ class State:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> State:
+        require(data, _LAYOUT)
         rules = {name: data[name] and Rules.from_data(data[name]) for name in _RULES}
+        if rules["enforced"] and not (rules["enforced"].kills or data["override"]):
+            raise ValueError("it would neither refuse nor kill")
         return cls(**{**{name: value for name, value in data.items() if name != "stage"}, **rules})

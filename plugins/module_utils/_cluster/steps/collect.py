@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -39,7 +40,7 @@ class _Team:
 
 
 def _lifetime(pod: Object) -> tuple[float, float | None]:
-    began = seconds(dig(pod, "status", "startTime") or pod["metadata"]["creationTimestamp"])
+    began = seconds(pod["metadata"]["creationTimestamp"])  # its start is by the node's clock, which may be off
     ends = [
         dig(status, "state", "terminated", "finishedAt") for status in dig(pod, "status", "containerStatuses") or ()
     ]
@@ -55,8 +56,6 @@ def _prepare(inquiry: Inquiry, name: str, state: State, stored: Stored[Evidence]
     pods: dict[str, list[tuple[float, float | None]]] = {}
     for pod in inquiry.pods(rules):
         pods.setdefault(pod["spec"].get("nodeName", ""), []).append(_lifetime(pod))
-        if inquiry.blind_spot(pod):
-            evidence.last_blind = max(evidence.last_blind or 0, _lifetime(pod)[1] or inquiry.rollout.clock())
     section = policy.teams[name].cluster if name in policy.teams else None
     sound = section and all(problem.team not in (name, None) for problem in policy.problems)
     files = list(section.evidence.files) if section and sound else state.files
@@ -65,7 +64,15 @@ def _prepare(inquiry: Inquiry, name: str, state: State, stored: Stored[Evidence]
     return _Team(name, state, stored, watch, files, list(evidence.gaps), evidence.kill_count, evidence.skipped_lines)
 
 
-def _from_nodes(inquiry: Inquiry, teams: list[_Team]) -> dict[str, Any]:
+def _note_blind(inquiry: Inquiry, team: _Team, skews: dict[str, float]) -> None:
+    evidence, now = team.watch.evidence, inquiry.rollout.clock()
+    for pod in filter(inquiry.blind_spot, inquiry.pods(team.state.candidate)):
+        end = _lifetime(pod)[1]
+        last = min(end - skews.get(pod["spec"].get("nodeName", ""), 0), now) if end else now
+        evidence.last_blind = max(evidence.last_blind or 0, last)
+
+
+def _from_nodes(inquiry: Inquiry, teams: list[_Team], skews: dict[str, float]) -> dict[str, Any]:
     rollout, sensor = inquiry.rollout, inquiry.sensor
     if not sensor.is_installed or not sensor.nodes:
         raise CageError(
@@ -76,6 +83,7 @@ def _from_nodes(inquiry: Inquiry, teams: list[_Team]) -> dict[str, Any]:
 
     def read(name: str) -> tuple[int, str | None, bool]:
         node = sensor.ask(name, with_files=True)
+        skews[name] = node.skew
         return (*nodes.collect(node, watches, partial(sensor.read, name), rollout.clock()), node.counters is not None)
 
     results = dict(zip(sensor.nodes, in_parallel(read, sensor.nodes)))
@@ -158,20 +166,22 @@ def _notify(inquiry: Inquiry, team: _Team, notify: Notify) -> None:
         )
         for kill in unsent:
             kill["sent"] = True
-        inquiry.evidence.save(team.stored, team.watch.evidence)
+        with contextlib.suppress(Overtaken):  # then they are sent once more
+            inquiry.evidence.save(team.stored, team.watch.evidence)
 
 
 def run(rollout: Rollout, notify: Notify | None = None) -> dict[str, Any]:
-    inquiry, teams = Inquiry(rollout), list[_Team]()
+    inquiry, teams, skews = Inquiry(rollout), list[_Team](), dict[str, float]()
     result: dict[str, Any] = {"kills": [], "bytes_read": 0, "collect_every": None}
 
     def prepare(name: str, stored: Stored[State]) -> None:
         state = stored.read()
         if state and state.observed_since:
-            teams.append(_prepare(inquiry, name, state, evidence.get(name) or inquiry.evidence.blank(name)))
+            teams.append(_prepare(inquiry, name, state, evidence.get(name) or inquiry.evidence.get(name)))
 
     def finish(team: _Team) -> None:
         before = team.stored.live
+        _note_blind(inquiry, team, skews)
         try:
             inquiry.evidence.save(team.stored, team.watch.evidence)
         except Overtaken:
@@ -183,13 +193,14 @@ def run(rollout: Rollout, notify: Notify | None = None) -> dict[str, Any]:
         if notify:
             _notify(inquiry, team, notify)
 
-    states, evidence = inquiry.states.all(), inquiry.evidence.all()
+    # In this order, evidence that another run has begun for a newer selector is never replaced.
+    evidence, states = inquiry.evidence.all(), inquiry.states.all()
     for name in filter(rollout.policy.selects, states):
         rollout.attempt(name, partial(prepare, name, states[name]))
     for name in rollout.policy.selected("cluster").keys() - states.keys():
         rollout.note("warning", "it is not observed yet. Fix: run site", name)
     live = [team for team in teams if not team.files]
-    read = live if live and rollout.attempt(None, lambda: result.update(_from_nodes(inquiry, live))) else []
+    read = live if live and rollout.attempt(None, lambda: result.update(_from_nodes(inquiry, live, skews))) else []
     for team in teams:
         if rollout.attempt(team.name, partial(_from_files, team, rollout.clock())) if team.files else read:
             rollout.attempt(team.name, partial(finish, team))

@@ -23,8 +23,8 @@ def _delete_policies(rollout: Rollout, team: str, done: list[str]) -> None:
     served = rollout.survey.serves(objects.TRACING_POLICY)
     for policy in rollout.survey.api.list(objects.TRACING_POLICY, labels=labels) if served else ():
         if name_of(policy) != observe.NAME:
-            done.append(name_of(policy))
             rollout.writer.delete(policy)
+            done.append(name_of(policy))
 
 
 def hold(rollout: Rollout, team: str, what: str, actor: dict[str, Any], **changes: Any) -> State | None:

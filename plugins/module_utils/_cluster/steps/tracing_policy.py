@@ -144,6 +144,7 @@ class _Team:
                 raise CageError(
                     f"team {former} still enforces in this namespace, and its policies are left. Fix: {fix}"
                 )
+        old = old and self.swap.forget_unwatched(old)
         state = moves.settle(old, cluster, self.candidate, self.rollout.clock())
         if old and old.enforced and not state.enforced:
             # Lowering waits for nothing, not even for the monitoring policy to load.
@@ -190,7 +191,7 @@ def run(rollout: Rollout, request: Request | None = None) -> dict[str, str]:
 
     def converge(tenant: Tenant) -> None:
         rollout.require_namespace(tenant)
-        own: Stored[State] = stored.get(tenant.name) or inquiry.states.blank(tenant.name)
+        own: Stored[State] = stored.get(tenant.name) or inquiry.states.get(tenant.name)
         stages[tenant.name] = _Team(inquiry, request, Swap(inquiry, room, tenant, own, request.load_timeout)).run()
 
     rollout.for_each_team([objects.TRACING_POLICY], converge)
