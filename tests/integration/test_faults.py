@@ -1,11 +1,13 @@
-"""A real API server behind a transport that fails on cue."""
+"""A real API server that restarts or refuses a token, and a transport that fails on cue."""
 
 import itertools
 import json
+import time
 
 import pytest
 import urllib3
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import api, writer
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.api import back_off
 from ansible_collections.agentcage.fleet.plugins.module_utils._manifests import objects
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
 
@@ -62,6 +64,91 @@ def test_every_page_is_read(cluster, kubeconfig, monkeypatch):
     monkeypatch.setattr(api, "_PAGE", 2)
     listed = rollout_of(kubeconfig).survey.api.list(objects.NAMESPACE)
     assert len(listed) == len(cluster.get("namespaces")["items"]) > 2
+
+
+def test_a_list_whose_continue_token_expires_is_still_whole(cluster, kubeconfig, intercept, monkeypatch):
+    answers = []
+
+    def hook(method, url, send):
+        if "continue=" in url and not answers:
+            cluster.compact()
+            cluster.restart()  # its cache would go on serving the old snapshot
+            cluster.wait()
+        response = send()
+        answers.extend([response.status] * ("continue=" in url))
+        return response
+
+    monkeypatch.setattr(api, "_PAGE", 2)
+    intercept(hook)
+    listed = rollout_of(kubeconfig).survey.api.list(objects.NAMESPACE)
+    assert list(map(objects.name_of, listed)) == list(map(objects.name_of, cluster.get("namespaces")["items"]))
+    assert answers == [410]
+
+
+def test_a_server_that_asks_for_patience_gets_it_on_reads_too(kubeconfig, intercept, monkeypatch, name):
+    refused, waits = set(), []
+
+    def hook(method, url, send):
+        if (method, url) in refused:
+            return send()
+        refused.add((method, url))
+        return urllib3.HTTPResponse(b"too many requests", {"Retry-After": "7"}, status=429)
+
+    intercept(hook)
+    monkeypatch.setattr(api, "back_off", lambda attempt, asked=None: waits.append(asked))
+    roll_out(kubeconfig, {"cage_fleet": name}, a=team(name)).succeeded()
+    assert waits == ["7"] * len(refused)
+    assert roll_out(kubeconfig, {"cage_fleet": name}, a=team(name)).written == []
+
+
+def test_a_run_outlasts_a_restart_of_the_server(cluster, kubeconfig, intercept, monkeypatch, name):
+    restarts = []
+
+    def hook(method, url, send):
+        if method == "POST" and "tracingpolicies" in url and not restarts:
+            restarts.append(send().status)
+            cluster.restart()
+        return send()
+
+    intercept(hook)
+    monkeypatch.setattr(api, "back_off", back_off)
+    try:
+        roll_out(kubeconfig, {"cage_fleet": name}, a=team(name)).succeeded()
+    finally:
+        cluster.wait()
+    assert restarts == [201]
+    assert roll_out(kubeconfig, {"cage_fleet": name}, a=team(name)).written == []
+
+
+@pytest.mark.parametrize("at", ["/version", "networkpolicies", "tracingpolicies"])
+def test_a_token_that_has_expired_by_a_given_request(cluster, kubeconfig, monkeypatch, name, at):
+    token = json.loads(kubeconfig.read_text())["users"][0]["user"]["token"]
+    expired, real, reached = cluster.expiring(token, time.time() - 1), urllib3.PoolManager.request, []
+
+    def request(pool, method, url, headers, **options):
+        if reached or (at in url and (method == "POST" or at == "/version")):
+            reached.append(url)
+            headers["Authorization"] = f"Bearer {expired}"
+        return real(pool, method, url, headers=headers, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(urllib3.PoolManager, "request", request)
+        with pytest.raises(CageError, match=r"401.*renew the credentials"):
+            roll_out(kubeconfig, {"cage_fleet": name}, a=team(name))
+    assert "token has expired" in (cluster.folder / "kube-apiserver.log").read_text()
+    assert cluster.get("deployments", "-n", name, "a") is None
+    roll_out(kubeconfig, {"cage_fleet": name}, a=team(name)).succeeded()
+    assert roll_out(kubeconfig, {"cage_fleet": name}, a=team(name)).written == []
+
+
+def test_two_rollouts_at_once(cluster, kubeconfig, name):
+    def run(_=None):
+        return roll_out(kubeconfig, {"cage_fleet": name}, a=team(name))
+
+    errors = [result.said("error") for result in api.in_parallel(run, range(2))]
+    assert all("another run changed" in error for error in errors if error)
+    assert run().succeeded().written == []
+    assert not passes(cluster.get("netpol", "-n", name)["items"], Peer(namespace=name), Peer("198.51.100.1"), 443)
 
 
 def test_a_run_that_dies_at_any_write_leaves_nothing_more_open(cluster, kubeconfig, intercept, name):
