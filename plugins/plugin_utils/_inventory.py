@@ -10,28 +10,46 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from ..module_utils._policy.fleet import Host
+from ..module_utils._policy.limits import DEEPEST
 from ..module_utils._policy.problems import CageError, Problem
 from ..module_utils._policy.resolve import OVERRIDES_PREFIX, TEAM_PREFIX, is_policy_variable, misspelt
 
 GROUPS = {"workstation": "workstations", "cluster": "clusters"}
+_TOO_DEEP = f"it is nested more than {DEEPEST} levels deep, or holds itself"
+_FLATTEN = "look for a YAML alias inside its own anchor, or a variable that uses itself"
+
+
+class TooDeep(CageError):
+    pass
 
 
 def today() -> datetime.date:
     return datetime.datetime.now(datetime.timezone.utc).date()
 
 
-def native(value: Any) -> Any:
+def native(value: Any, depth: int = 0) -> Any:
     """Without Ansible's subclasses, and with vaulted strings decrypted."""
+    if depth > DEEPEST:
+        raise TooDeep(f"a value can't be read: {_TOO_DEEP}. Fix: {_FLATTEN}.")
     if value is None or isinstance(value, (bool, datetime.date)):
         return value
     if isinstance(value, Mapping):
-        return {native(name): native(item) for name, item in value.items()}
+        return {native(name): native(item, depth + 1) for name, item in value.items()}
     if isinstance(value, (list, tuple, set)):
-        return [native(item) for item in value]
+        return [native(item, depth + 1) for item in value]
     for kind in (int, float):
         if isinstance(value, kind):
             return kind(value)
     return "".join(str(value))
+
+
+def _unreadable(error: Exception) -> tuple[str, str]:
+    """What is wrong, and the fix."""
+    if not isinstance(error, AnsibleError) or re.search("Recursive loop|maximum recursion", error.message):
+        return _TOO_DEEP, _FLATTEN
+    vaulted = re.search("vault|decrypt", str(error), re.IGNORECASE)
+    fix = "give the vault's password" if vaulted else "define what it uses, or mark literal braces !unsafe"
+    return f"it can't be read: {error.message.rstrip('.')}", fix
 
 
 def read_host(name: str, tracks: Sequence[str], names: Sequence[str], get: Callable[[str], Any]) -> Host:
@@ -40,13 +58,9 @@ def read_host(name: str, tracks: Sequence[str], names: Sequence[str], get: Calla
     for variable in filter(is_policy_variable, names):
         try:
             variables[variable] = native(get(variable))
-        except AnsibleError as error:
+        except (AnsibleError, RecursionError, TooDeep) as error:
             team = re.fullmatch(f"(?:{TEAM_PREFIX}|{OVERRIDES_PREFIX})(.+)", variable)
-            vaulted = re.search("vault|decrypt", str(error), re.IGNORECASE)
-            fix = "give the vault's password" if vaulted else "define what it uses, or mark literal braces !unsafe"
-            problems.append(
-                Problem(team[1] if team else None, variable, f"it can't be read: {error.message.rstrip('.')}", fix)
-            )
+            problems.append(Problem(team[1] if team else None, variable, *_unreadable(error)))
             variables[variable] = {}
     unset = [word for word in ("context", "kubeconfig") if "cluster" in tracks and f"cage_{word}" not in names]
     problems += filter(None, (misspelt(variable, unset) for variable in names))

@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import shutil
 import signal
 import sys
@@ -22,7 +21,7 @@ from .._policy.problems import CageError, printable
 from . import files, git
 from .accounts import run
 from .ai_jail import CLOSED, JAIL_ENV
-from .projects import POLICY_FILE, Grants, Projects, no_grants, restrictions
+from .projects import POLICY_FILE, Grants, Projects, no_grants, restrictions, switches
 from .teams import Entry, Spec
 
 HOME = "/usr/local/lib/agentcage"
@@ -132,12 +131,18 @@ def _flags(grants: Grants, root: str, home: str, own: Mapping[str, list[str]]) -
     return ["--clean", *(flag for _, flag in CLOSED.values()), *(["--lockdown"] if grants["lockdown"] else []), *pairs]
 
 
+def _policy_text(path: str, anchor: str) -> str:
+    """A file that is too large to read must not pass for one without restrictions."""
+    found = files.read(path, anchor) if os.path.isfile(path) and not os.path.islink(path) else None
+    return found[0].decode(errors="replace") if found else ""
+
+
 def _start(policy: Mapping[str, Any], name: str, program: str, arguments: list[str]) -> NoReturn:
     home, here = os.environ["HOME"], os.getcwd()
     projects = Projects(home, policy["teams"])
     root, grants = _grants(projects, here, untrusted=name == UNTRUSTED)
-    text = files.peek(f"{root}/{POLICY_FILE}", root).decode(errors="replace")
-    if re.search(r"^\s*lockdown\s*=\s*true", text, re.MULTILINE):
+    text = _policy_text(f"{root}/{POLICY_FILE}", root)
+    if any(switches(text, "lockdown")):
         grants = no_grants(grants["mask"], lockdown=True)
     os.chdir(root)
     if grants["lockdown"]:
@@ -159,8 +164,8 @@ def _start(policy: Mapping[str, Any], name: str, program: str, arguments: list[s
             grants["env"].append(f"{_ENTER}={json.dumps([here, os.path.realpath(program)])}")
         command = [name, *BY_PROGRAM[name].arguments, *arguments]
     # Under lockdown the user's own file isn't read, so its restrictions are passed on too.
-    theirs = restrictions(files.peek(os.path.realpath(f"{home}/{POLICY_FILE}"), "/").decode(errors="replace"))
-    own = {key: [*listed, *(theirs[key] if grants["lockdown"] else ())] for key, listed in restrictions(text).items()}
+    theirs = restrictions(_policy_text(os.path.realpath(f"{home}/{POLICY_FILE}"), "/") if grants["lockdown"] else "")
+    own = {key: [*listed, *theirs[key]] for key, listed in restrictions(text).items()}
     os.execv(policy["ai_jail"], ["ai-jail", *_flags(grants, root, home, own), "--", *command])
 
 

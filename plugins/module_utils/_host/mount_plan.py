@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
+from collections import deque
 from dataclasses import dataclass, field
 
 from .._policy.exposure import within
@@ -20,6 +20,7 @@ _ARGUMENT_COUNT = {
     "--overlay": 3,
     **dict.fromkeys(("--die-with-parent", "--new-session", "--clearenv"), 0),
 }
+_PIECE = re.compile(r"""([ \t\r\n]+)|([^ \t\r\n'"\\]+)|'([^']*)'|\\(.)|"((?:\\.|[^"\\])*)"|.""", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,30 @@ def _values(words: list[str], flag: str) -> list[str]:
     return [value for name, value in zip(words, words[1:]) if name == flag]
 
 
+def _split(text: str) -> list[str]:
+    """As `shlex.split`, which takes a minute over the one long word that a planted `.ai-jail` can bring."""
+    words: list[list[str]] = [[]]
+    for match in _PIECE.finditer(text):
+        if not match.lastindex:
+            raise ValueError("a quote is never closed")
+        if match[1]:
+            words.append([])
+        else:
+            words[-1].append(re.sub(r'\\(["\\])', r"\1", match[5]) if match[5] else match[match.lastindex])
+    return ["".join(pieces) for pieces in words if pieces]
+
+
 def _bwrap(text: str) -> Plan:
     # Each line ends in a backslash. Inside quotes a line break is part of a value.
-    words = [word for word in shlex.split(text) if word != "\n"][1:]
+    words = deque([word for word in _split(text) if word != "\n"][1:])
     plan, seen, variables = Plan(), set(), set()
     while words[0] != "--":
-        option = words.pop(0)
+        option = words.popleft()
         count = 0 if option.startswith("--unshare-") else _ARGUMENT_COUNT.get(option)
         if count is None:
             # Whatever stood there is not quoted: after a misread it could be a variable's value.
             raise CageError("the mount plan has an option that the audit doesn't know")
-        values, words = words[:count], words[count:]
+        values = [words.popleft() for _ in range(count)]
         seen.add(option)
         if option in _WRITABLE | _READ_ONLY:
             plan.mounts.append(Mount(values[1], values[0], option in _WRITABLE))
@@ -85,7 +99,8 @@ def _bwrap(text: str) -> Plan:
             plan.writable.append(values[0])
         elif option == "--setenv":
             variables.add(values[0])
-    wrapper = words[1 : words.index("--", 1)] if "--" in words[1:] else []
+    command = list(words)[1:]
+    wrapper = command[: command.index("--")] if "--" in command else []
     plan.writable += [mount.source for mount in plan.mounts if mount.source and mount.writable]
     plan.open_network = "--unshare-net" not in seen
     plan.lockdown = "--lockdown" in wrapper
@@ -103,7 +118,8 @@ def _seatbelt(profile: str) -> Plan:
     if "(deny default)" not in profile:
         plan.mounts.append(Mount("/", "/", writable=True))
         plan.writable.append("/")
-    for verb, operations, filters in re.findall(r"^\((allow|deny)((?: [\w*-]+)+)(.*)\)$", profile, re.MULTILINE):
+    rules = re.findall(r"^(?=.*\)$)\((allow|deny)((?: [\w*-]+)+)(.*)\)$", profile, re.MULTILINE)
+    for verb, operations, filters in rules:
         if verb == "allow" and " network-outbound" in operations and not filters:
             plan.open_network = True
         paths = re.findall(r'\((subpath|literal) "((?:\\.|[^"\\])*)"\)', filters) if filters else [("subpath", "/")]

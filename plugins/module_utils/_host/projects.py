@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import fnmatch
+import functools
 import glob
 import itertools
-import json
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -20,19 +20,70 @@ from .teams import Entry, Spec
 POLICY_FILE = ".ai-jail"
 MOST_FOLDERS = 20000  # searched in one project
 
-_STRING = r'"(?:\\.|[^"\\\n])*"|\'[^\'\n]*\''
+# Python 3.9 has no TOML parser. What is read here needs only the tokens, and no table's name.
+_TOKEN = re.compile(
+    r"[\s\ufeff]+|#[^\r\n]*"
+    r'|(?P<kept>"""(?:\\.|[^\\])*?"{3,5}|"(?!"")(?:\\.|[^"\\\n])*"'
+    r"|'''.*?'{3,5}|'(?!'')[^'\n]*'"
+    r"|[\w+:-]+|[\[\]{}=,.])"
+    r"|(?P<stray>.)",
+    re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\(?:[ \t]*\n[ \t\n]*|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))")
+_ESCAPED = dict(zip('btnfre"\\', '\b\t\n\f\r\x1b"\\'))
+
+
+def _unescape(match: re.Match[str]) -> str:
+    digits = match[1] or match[2] or match[3]
+    if digits:
+        return bytes.fromhex(digits.zfill(8)).decode("utf-32-be")
+    return _ESCAPED[match[4]] if match[4] else ""
+
+
+def _unquote(token: str) -> str:
+    if token[0] not in "\"'":
+        return token
+    text = token[3:-3].removeprefix("\n") if token.startswith(token[0] * 3) else token[1:-1]
+    try:
+        return text if token[0] == "'" else _ESCAPE.sub(_unescape, text)
+    except (KeyError, UnicodeError):
+        raise CageError(f"{POLICY_FILE} has an escape that can't be read. Fix: write the character itself") from None
+
+
+@functools.lru_cache(maxsize=1)
+def _assignments(text: str) -> dict[str, list[list[str]]]:
+    """For each key, in whatever table, the tokens from its `=` to the next one."""
+    found: dict[str, list[list[str]]] = {}
+    tokens: list[str] = []
+    for match in _TOKEN.finditer(text.replace("\r\n", "\n")):
+        if match["stray"] or (match["kept"] == "=" and not tokens):
+            line = match.string.count("\n", 0, match.start()) + 1
+            raise CageError(f"{POLICY_FILE} is not valid TOML (line {line}). Fix: correct it, and save it as UTF-8")
+        if match["kept"] == "=":
+            name, tokens = _unquote(tokens.pop()), []
+            found.setdefault(name, []).append(tokens)
+        elif match["kept"]:
+            tokens.append(match["kept"])
+    return found
 
 
 def strings(text: str, name: str) -> list[str]:
-    """The items of a `.ai-jail`'s lists of that name. Python 3.9 has no TOML parser, and these need none."""
-    lists = re.findall(rf"^[ \t\ufeff]*{name}[ \t]*=[ \t]*\[((?:[\s,]|#[^\n]*\n|{_STRING})*)\]", text, re.MULTILINE)
-    words = [word for word in re.findall(rf"#[^\n]*|{_STRING}", "\n".join(lists)) if word[0] != "#"]
-    try:
-        return [word[1:-1] if word[0] == "'" else json.loads(word, strict=False) for word in words]
-    except ValueError:
-        raise CageError(
-            f"{name} in {POLICY_FILE} has an escape that can't be read. Fix: write the character itself"
-        ) from None
+    """The items of a `.ai-jail`'s lists of that name."""
+    items: list[str] = []
+    for tokens in _assignments(text).get(name, ()):
+        words = [word for word in tokens[1 : tokens.index("]")] if word != ","] if "]" in tokens else None
+        if words is None or tokens[0] != "[" or any(word[0] not in "\"'" for word in words):
+            raise CageError(f'{name} in {POLICY_FILE} is not a list of strings. Fix: write {name} = ["one", "two"]')
+        items += map(_unquote, words)
+    return items
+
+
+def switches(text: str, name: str) -> list[bool]:
+    """The values of a `.ai-jail`'s switches of that name."""
+    words = [tokens[0] if tokens else "" for tokens in _assignments(text).get(name, ())]
+    if set(words) - {"true", "false"}:
+        raise CageError(f"{name} in {POLICY_FILE} is neither true nor false. Fix: write one of them, without quotes")
+    return [word == "true" for word in words]
 
 
 def restrictions(text: str) -> dict[str, list[str]]:

@@ -8,12 +8,13 @@ from typing import Any
 
 from .kinds import ListOf, Place, Record, Scalar, Section, key
 from .kubernetes import LABELS, NAME, SERVICE
+from .limits import MOST_ADDRESSES
 from .network import NETWORK, Network
 from .problems import PolicyError, Problem
 from .values import BOOLEAN, choice, whole_number
 
 _PORT = whole_number("port", 1, 65535)
-_ADDRESSES = ListOf(NETWORK, commas=True)
+_ADDRESSES = ListOf(NETWORK, commas=True, most=MOST_ADDRESSES)
 
 
 def _target_port(raw: Any) -> Any:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from .limits import LONGEST_VALUE, MOST_ITEMS
 from .problems import Problem, suggest
 
 Fault = tuple[str, str, str]  # the key, what is wrong, the fix
@@ -47,6 +48,21 @@ def describe(value: object) -> str:
     return next((name for types, name in names if isinstance(value, types)), other)
 
 
+def _hashable(value: Any) -> Any:
+    """Equal for equal values."""
+    if isinstance(value, Section):
+        return tuple(_hashable(getattr(value, f.name)) for f in dataclasses.fields(value) if f.compare)
+    if isinstance(value, dict):
+        return frozenset(value.items())
+    return tuple(map(_hashable, value)) if isinstance(value, tuple) else value
+
+
+def _too_many(count: int, most: int, place: Place) -> bool:
+    if count > most:
+        place.report(f"it has {count:,} items, and {most:,} is the most", "use fewer and wider ones, or split the team")
+    return count > most
+
+
 class Kind:
     label: str
 
@@ -72,11 +88,16 @@ class Scalar(Kind):
     label: str
     convert: Callable[[Any], Any]
     takes_list: bool = False
+    longest: int = LONGEST_VALUE
 
     def read(self, raw: Any, place: Place) -> Any:
         is_list = isinstance(raw, (list, tuple))
         if raw is None or isinstance(raw, Mapping) or (is_list and not self.takes_list):
             return place.report(f"expected one {self.label}, got {describe(raw)}", f"write one {self.label} here")
+        length = max((len(word) for word in (raw if is_list else [raw]) if isinstance(word, str)), default=0)
+        if length > self.longest:
+            what = f"it has {length:,} characters, and {self.longest:,} is the most"
+            return place.report(what, "shorten it, or look for a quote that closes too late")
         try:
             return self.convert(raw)
         except Invalid as fault:
@@ -86,8 +107,8 @@ class Scalar(Kind):
 class ListOf(Kind):
     """Layers add up. One item may stand without brackets; with `commas`, so may several in one string."""
 
-    def __init__(self, item: Kind, *, commas: bool = False) -> None:
-        self.item, self.commas, self.label = item, commas, f"list of {item.label}"
+    def __init__(self, item: Kind, *, commas: bool = False, most: int = MOST_ITEMS) -> None:
+        self.item, self.commas, self.most, self.label = item, commas, most, f"list of {item.label}"
 
     def read(self, raw: Any, place: Place) -> Any:
         if self.commas and isinstance(raw, str):
@@ -96,15 +117,19 @@ class ListOf(Kind):
             place.report("the comma could part two items or belong to one", 'write a list: [a, b], or ["a,b"]')
             return ()
         items = [] if raw is None else raw if isinstance(raw, (list, tuple)) else [raw]
+        if _too_many(len(items), self.most, place):
+            return ()
         parsed = (self.item.parse(item, place.at(index)) for index, item in enumerate(items))
         return self.merge((), [item for item in parsed if item is not BAD])
 
     def merge(self, earlier: Any, later: Any) -> Any:
-        merged = list(earlier)
-        for item in later:
-            if item not in merged:
-                merged.append(item)
-        return tuple(merged)
+        merged: dict[Any, Any] = {}
+        for item in (*earlier, *later):
+            merged.setdefault(_hashable(item), item)
+        return tuple(merged.values())
+
+    def finish(self, value: Any, place: Place) -> Any:
+        return () if _too_many(len(value), self.most, place) else value
 
 
 class MapOf(Kind):
@@ -114,6 +139,8 @@ class MapOf(Kind):
     def read(self, raw: Any, place: Place) -> Any:
         if not isinstance(raw, Mapping):
             return place.report(f"expected a mapping, got {describe(raw)}", "write it as {key: value}")
+        if _too_many(len(raw), MOST_ITEMS, place):
+            return BAD
         pairs = [
             (self.key.read(name, place.at(str(name))), self.value.read(value, place.at(str(name))))
             for name, value in raw.items()
@@ -173,7 +200,8 @@ class Record(Kind):
                 place.at(str(name)).report("unknown key", self._hint(str(name)))
             elif value is not None:
                 layer[name] = self.keys[name].kind.read(value, place.at(name))
-                if self.keys[name].all_if_absent and (value in ([], {}) or not str(value).strip(", ")):
+                blank = not value.replace(",", "").strip() if isinstance(value, str) else value in ([], {})
+                if self.keys[name].all_if_absent and blank:
                     place.at(name).report("it is empty", "give a value, or leave the key out to mean all")
         return layer
 

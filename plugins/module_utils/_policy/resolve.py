@@ -14,6 +14,7 @@ from .cluster import Cluster
 from .facts import FACTS
 from .floor import FLOOR, Floor, FloorException, judge
 from .kinds import BAD, ListOf, Place, plain
+from .limits import MOST_TEAMS
 from .problems import Note, PolicyError, Problem, nearest, suggest
 from .team import TEAM, TRACKS, Destination, Team
 from .values import BOOLEAN, DURATION, FLEET_NAME, TEAM_NAME, TEXT, pattern
@@ -191,6 +192,11 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[str, ...], today: dateti
     policy.exceptions = floor.exceptions
     defaults = TEAM.read(variables.get("cage_defaults"), place("cage_defaults"))
 
+    count = sum(variable.startswith(TEAM_PREFIX) for variable in variables)
+    if count > MOST_TEAMS:
+        what = f"the host has {count:,} teams, and {MOST_TEAMS:,} is the most"
+        place(f"{TEAM_PREFIX}*").report(what, "define each team on its own group, with only the hosts that it uses")
+        return policy
     for variable in sorted(variables):
         if variable.startswith(TEAM_PREFIX):
             name = variable.removeprefix(TEAM_PREFIX)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from .cluster import Cluster
 from .kinds import Fault, ListOf, Record, Section, key
 from .kubernetes import LABELS, NAME, SERVICE
+from .limits import MOST_CLUSTER_DESTINATIONS
 from .network import HOST, NETWORK, PORTS, Network, Ports
 from .values import DATE, TEXT, choice
 from .workstation import Workstation
@@ -65,6 +66,12 @@ class Team(Section):
 
     def destinations(self, track: str) -> tuple[Destination, ...]:
         return tuple(entry for entry in self.egress if track in entry.tracks)
+
+    def faults(self) -> Iterator[Fault]:
+        count = len(self.destinations("cluster"))
+        if self.cluster and count > MOST_CLUSTER_DESTINATIONS:
+            what = f"it has {count:,} destinations for clusters, and {MOST_CLUSTER_DESTINATIONS:,} is the most"
+            yield "egress", what, "join addresses into ranges, give some tracks: [workstation], or split the team"
 
 
 TEAM = Record(Team)

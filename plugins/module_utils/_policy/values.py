@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .kinds import Invalid, Scalar, describe
+from .limits import LONGEST_ARGUMENT
 from .problems import CageError, suggest
 
 
@@ -160,12 +161,12 @@ def command_prefix(raw: Any) -> str:
 
 
 TEXT = Scalar("text", prose)
-VERBATIM = Scalar("text", verbatim)
+VERBATIM = Scalar("text", verbatim, longest=LONGEST_ARGUMENT)
 BOOLEAN = Scalar("boolean", boolean)
 DURATION = Scalar("duration", duration)
 SHARE = Scalar("percentage", share)
 DATE = Scalar("date", date)
-COMMAND_LINE = Scalar("command", command_line, takes_list=True)
+COMMAND_LINE = Scalar("command", command_line, takes_list=True, longest=LONGEST_ARGUMENT)
 COMMAND_PREFIX = Scalar("command prefix", command_prefix, takes_list=True)
 TEAM_NAME = pattern(
     "team name",

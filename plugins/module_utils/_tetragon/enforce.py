@@ -7,11 +7,13 @@ when five selectors aren't enough.
 from __future__ import annotations
 
 import ipaddress
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from .._manifests.objects import TRACING_POLICY, Object, Owner, digest
-from .._policy.network import Network, Ports
+from .._policy.network import Network, Ports, overlaps
 from .limits import MOST_SELECTORS
 from .observe import FILE_OPEN, SOCKET_CONNECT, TCP_CONNECT, hook, spellings
 from .rules import ALL_PORTS, EVERYWHERE, TOKEN_FOLDERS, Rules, contains
@@ -25,11 +27,10 @@ _Stop = tuple[bool, list[Network], tuple[Ports, ...]]
 
 
 def _without(network: Any, holes: Iterable[Network]) -> list[Network]:
-    pieces = [network]
-    for hole in holes:
-        cut = (piece.address_exclude(hole) if contains(piece, hole) else [piece] for piece in pieces)
-        pieces = [piece for parts in cut for piece in parts if not contains(hole, piece)]
-    return pieces
+    near = [hole for hole in holes if overlaps(network, hole)]
+    if any(contains(hole, network) for hole in near):
+        return []
+    return [piece for half in network.subnets() for piece in _without(half, near)] if near else [network]
 
 
 def _values(networks: Sequence[Any]) -> list[str]:
@@ -50,8 +51,10 @@ def _stops(rules: Rules, protocol: str) -> Iterator[_Stop]:
     if anywhere != ALL_PORTS:
         yield False, list(special), anywhere
     by_ports: dict[tuple[Ports, ...], list[Network]] = {}
-    for network, spans in special.items():
-        wider = [inner for inner, theirs in special.items() if contains(network, inner) and theirs != spans]
+    ordered = list(special)  # what lies inside a network comes right after it
+    for index, (network, spans) in enumerate(special.items()):
+        inside = itertools.takewhile(partial(contains, network), ordered[index + 1 :])
+        wider = [inner for inner in inside if special[inner] != spans]
         by_ports.setdefault(spans, []).extend(_without(network, wider))
     yield from ((True, pieces, spans) for spans, pieces in by_ports.items() if pieces and spans != ALL_PORTS)
 

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import ipaddress
+import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 from .._manifests.network import service_ports
 from .._policy.cluster import Cluster
 from .._policy.facts import Facts
+from .._policy.limits import LARGEST_RULES
 from .._policy.network import Network, Ports, ports
+from .._policy.problems import CageError
 from .._policy.team import Destination
 from .observe import spellings
 
@@ -33,7 +37,7 @@ def contains(outer: Network, inner: Network) -> bool:
 
 def merge_ports(spans: Iterable[Ports]) -> tuple[Ports, ...]:
     merged: list[Ports] = []
-    for span in sorted(spans):
+    for span in sorted(spans, key=lambda span: span.low):
         if merged and span.low <= merged[-1].high + 1:
             merged[-1] = Ports(merged[-1].low, max(merged[-1].high, span.high))
         else:
@@ -51,12 +55,13 @@ class Allow:
     anywhere: bool = False
     udp: tuple[Ports, ...] = ()  # only with `anywhere`
 
-    def covers(self, protocol: str, network: Network, port: int) -> bool:
+    def spans(self, protocol: str) -> tuple[Ports, ...]:
         """UDP is judged by address alone: glibc sorts a name's addresses by connecting to each, on any port."""
-        if not any(contains(own, network) for own in self.networks):
-            return False
-        spans = self.tcp if protocol == "tcp" else self.udp if self.anywhere else ALL_PORTS
-        return any(port in span for span in spans)
+        return self.tcp if protocol == "tcp" else self.udp if self.anywhere else ALL_PORTS
+
+    def covers(self, protocol: str, network: Network, port: int) -> bool:
+        inside = any(contains(own, network) for own in self.networks)
+        return inside and any(port in span for span in self.spans(protocol))
 
 
 @dataclass(frozen=True)
@@ -68,8 +73,45 @@ class Rules:
     guards_token: bool
     kills: bool
 
+    @cached_property
+    def _named(self) -> dict[Network, list[int]]:
+        """Each network that an entry names, and where those entries stand in `allows`."""
+        named: dict[Network, list[int]] = {}
+        for index, allow in enumerate(self.allows):
+            for network in allow.networks:
+                named.setdefault(network, []).append(index)
+        return named
+
+    @cached_property
+    def _lengths(self) -> set[int]:
+        return {network.prefixlen for network in self._named}
+
+    @cached_property
+    def _spans(self) -> dict[tuple[str, Network], tuple[Ports, ...]]:
+        return {
+            (protocol, network): merge_ports(span for index in indexes for span in self.allows[index].spans(protocol))
+            for protocol in ("tcp", "udp")
+            for network, indexes in self._named.items()
+        }
+
+    @cached_property
+    def _split(self) -> set[Network]:
+        """The networks with a narrower one inside that an entry names."""
+        split: set[Network] = set()
+        for network in self._named:
+            wider = network
+            while wider.prefixlen and (wider := wider.supernet()) not in split:
+                split.add(wider)
+        return split
+
+    def _around(self, network: Network) -> Iterator[Network]:
+        wider = (network.supernet(new_prefix=length) for length in self._lengths if length <= network.prefixlen)
+        return (outer for outer in wider if outer in self._named)
+
     def allowing(self, protocol: str, network: Network, port: int) -> Allow | None:
-        return next((allow for allow in self.allows if allow.covers(protocol, network, port)), None)
+        indexes = sorted(index for outer in self._around(network) for index in self._named[outer])
+        allows = (self.allows[index] for index in indexes)
+        return next((allow for allow in allows if any(port in span for span in allow.spans(protocol))), None)
 
     def stops_connect(self, protocol: str, network: Network, port: int) -> bool:
         return protocol in ("tcp", "udp") and not self.allowing(protocol, network, port)
@@ -89,21 +131,18 @@ class Rules:
 
     def regions(self, protocol: str) -> dict[Network, tuple[Ports, ...]]:
         """The ports allowed in each network that an entry names, where no narrower entry adds to them."""
-        named = sorted({*EVERYWHERE, *(n for a in self.allows for n in a.networks)}, key=lambda n: (n.version, n))
+        named = sorted({*EVERYWHERE, *self._named}, key=lambda n: (n.version, n))
         return {network: self._ports(protocol, network) for network in named}
 
     def _ports(self, protocol: str, network: Network) -> tuple[Ports, ...]:
-        around = [allow for allow in self.allows if any(contains(own, network) for own in allow.networks)]
-        lists = (a.tcp if protocol == "tcp" else a.udp if a.anywhere else ALL_PORTS for a in around)
-        return merge_ports(span for spans in lists for span in spans)
+        return merge_ports(span for outer in self._around(network) for span in self._spans[protocol, outer])
 
     def _allows_all(self, protocol: str, network: Network, spans: Sequence[Ports]) -> bool:
         own = self._ports(protocol, network)
         if merge_ports((*own, *spans)) == own:
             return True
         # Two halves may together allow what neither entry does alone.
-        split = any(contains(network, n) and n != network for allow in self.allows for n in allow.networks)
-        return split and all(self._allows_all(protocol, half, spans) for half in network.subnets())
+        return network in self._split and all(self._allows_all(protocol, half, spans) for half in network.subnets())
 
     def _guards(self, secret: str) -> bool:
         if secret.endswith("/"):
@@ -145,7 +184,8 @@ class Rules:
             spans = {name: [[span.low, span.high] for span in getattr(item, name)] for name in ("tcp", "udp")}
             return {"name": item.name, "networks": list(map(str, item.networks)), "anywhere": item.anywhere, **spans}
 
-        return {**vars(self), "allows": list(map(allow, self.allows)), "secrets": list(self.secrets)}
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {**own, "allows": list(map(allow, self.allows)), "secrets": list(self.secrets)}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Rules:
@@ -206,7 +246,14 @@ def for_team(cluster: Cluster, destinations: Sequence[Destination], facts: Facts
     exact = [allow for allow in own if not allow.anywhere]
     allows = (Allow("loopback", LOOPBACK, ALL_PORTS), *exact, *_dns(facts), *(a for a in own if a.anywhere))
     kills = cluster.on_violation == "kill"
-    return Rules(cluster.namespace, cluster.selector, allows, cluster.secret_paths, not cluster.token, kills)
+    rules = Rules(cluster.namespace, cluster.selector, allows, cluster.secret_paths, not cluster.token, kills)
+    size = len(json.dumps(rules.to_data(), separators=(",", ":")))
+    if size > LARGEST_RULES:
+        raise CageError(
+            f"its egress and cluster.secret_paths come to {size:,} bytes of rules, and {LARGEST_RULES:,} can be "
+            "stored. Fix: join addresses and ports into ranges, or split the team"
+        )
+    return rules
 
 
 def narrower_cover(rules: Rules, facts: Facts) -> Iterator[str]:

@@ -7,11 +7,19 @@ with whatever they have changed since.
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Data = dict[str, Any]
 Claim = list[dict[str, Any]]
+
+
+def without(items: Iterable[Any], others: Iterable[Any]) -> list[Any]:
+    """Items are compared as the ledger holds them."""
+    encode = json.JSONEncoder(sort_keys=True, default=str).encode
+    known = set(map(encode, others))
+    return [item for item in items if encode(item) not in known]
 
 
 def _differences(theirs: Data, ours: Data, path: list[str]) -> Iterator[dict[str, Any]]:
@@ -25,7 +33,7 @@ def _differences(theirs: Data, ours: Data, path: list[str]) -> Iterator[dict[str
             if created:
                 yield {"path": here, "added": [], "removed": [], **created}
         elif isinstance(new, list) and isinstance(old, list if name in theirs else type(None)):
-            added, removed = [x for x in new if x not in (old or ())], [x for x in old or () if x not in new]
+            added, removed = without(new, old or ()), without(old or (), new)
             yield {"path": here, "added": added, "removed": removed, **created}
         else:
             yield {"path": here, **({"old": old} if name in theirs else {}), **({"new": new} if name in ours else {})}
@@ -38,8 +46,8 @@ def between(theirs: Data, ours: Data) -> Claim:
 def _undo(parent: Data, name: str, step: dict[str, Any]) -> None:
     if "added" in step:
         if isinstance(parent.get(name), list):
-            kept = [item for item in parent[name] if item not in step["added"]]
-            parent[name] = kept + [item for item in step["removed"] if item not in kept]
+            kept = without(parent[name], step["added"])
+            parent[name] = kept + without(step["removed"], kept)
         if step.get("created") and parent.get(name) in ([], {}):
             del parent[name]
     elif (name in parent) == ("new" in step) and parent.get(name) == step.get("new"):

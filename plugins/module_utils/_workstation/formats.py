@@ -7,19 +7,37 @@ import re
 from collections.abc import MutableMapping
 from typing import Any
 
+from .._policy.limits import DEEPEST, MOST_TOML_ITEMS, MOST_TOML_KEYS
 from .._policy.problems import CageError
 from .claims import Data
 
 BEGIN, END = "# BEGIN agentcage.fleet", "# END agentcage.fleet"
-_BLOCK = re.compile(rf"^{re.escape(BEGIN)}\r?\n(.*?)^{re.escape(END)}\r?(?:\n|\Z)", re.DOTALL | re.MULTILINE)
-_JSON_STRING = r'("(?:\\.|[^"\\])*")'
+# An editor may have put a byte order mark before a marker, or spaces around it.
+_MARKER = re.compile(
+    rf"(?:^|(?<=\A\xef\xbb\xbf))[ \t]*(?:({re.escape(BEGIN)})|{re.escape(END)})[ \t\r]*(?:\n|\Z)", re.MULTILINE
+)
+# What is never closed runs to the end, or each later quote would be tried as a start.
+_JSON_KEPT = r'("(?:\\.|[^"\\])*"?|/\*(?!.*?\*/).*)'
+_TOML_TEXT = re.compile(r"""#.*|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?""")
+_UTF16 = (b"\xff\xfe", b"\xfe\xff")
+_TOO_DEEP = f"it is nested more than {DEEPEST} levels deep. Fix: flatten it"
 
 
 def _decode(content: bytes) -> str:
     try:
-        return content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        return content.decode("utf-16" if content[:2] in _UTF16 else "utf-8-sig")
     except UnicodeError:
-        raise CageError("it is not UTF-8 text") from None
+        raise CageError("it is not UTF-8 text. Fix: save it as UTF-8") from None
+
+
+def _shallow(data: Data) -> Data:
+    level: list[Any] = [data]
+    for _ in range(DEEPEST):
+        inner = (item for value in level for item in (value.values() if isinstance(value, dict) else value))
+        level = [item for item in inner if isinstance(item, (dict, list))]
+    if level:
+        raise CageError(_TOO_DEEP)
+    return data
 
 
 class Toml:
@@ -29,13 +47,22 @@ class Toml:
     def _document(content: bytes) -> Any:
         import tomlkit
 
+        text = _decode(content).replace("\r\n", "\n")
+        bare = _TOML_TEXT.sub("x", text)
+        if sum(map(bare.count, "=.{")) + bare.count("[") - bare.count("[[") > MOST_TOML_KEYS:
+            raise CageError(f"it has more than {MOST_TOML_KEYS:,} keys, tables and lists. Fix: shorten it")
+        if bare.count("\n") + bare.count(",") - bare.count(",\n") > MOST_TOML_ITEMS:
+            raise CageError(f"it has more than {MOST_TOML_ITEMS:,} lines and items. Fix: shorten it")
         try:
-            return tomlkit.parse(_decode(content).replace("\r\n", "\n"))
+            return tomlkit.parse(text)
         except tomlkit.exceptions.TOMLKitError as error:
             raise CageError(f"it is not valid TOML (line {getattr(error, 'line', '?')})") from None
 
     def read(self, content: bytes) -> Data:
-        return dict(self._document(content).unwrap())
+        try:
+            return _shallow(dict(self._document(content).unwrap()))
+        except RecursionError:
+            raise CageError(_TOO_DEEP) from None
 
     def _sync(self, table: MutableMapping[str, Any], old: Data, new: Data) -> None:
         for name in old.keys() - new.keys():
@@ -58,34 +85,54 @@ class Json:
 
     def read(self, content: bytes) -> Data:
         text = _decode(content)
-        for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
-            text = re.sub(f"{_JSON_STRING}|{noise}", lambda m: m[1] or "\n" * m[0].count("\n"), text, flags=re.DOTALL)
+        for noise in (r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
+            text = re.sub(
+                f"{_JSON_KEPT}|{noise}", lambda m: m[1] or " " + "\n" * m[0].count("\n"), text, flags=re.DOTALL
+            )
         try:
             data = json.loads(text if text.strip() else "{}")
+        except RecursionError:
+            raise CageError(_TOO_DEEP) from None
         except ValueError as error:
             raise CageError(f"it is not valid JSON (line {getattr(error, 'lineno', '?')})") from None
         if not isinstance(data, dict):
             raise CageError("it is not a JSON object")
-        return data
+        return _shallow(data)
 
     def write(self, content: bytes, data: Data) -> bytes:
-        return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode()
+        try:
+            text = json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False)
+        except ValueError:
+            raise CageError("it holds a number that JSON can't. Fix: write a finite one") from None
+        return (text + "\n").encode(errors="backslashreplace")  # half of an emoji stays an escape
 
 
 class Block:
     """A marked block in any text file whose comments start with #."""
 
+    @staticmethod
+    def _markers(content: bytes) -> tuple[re.Match[str], re.Match[str]] | None:
+        if content[:2] in _UTF16:
+            raise CageError("it is UTF-16, which neither a shell nor git reads. Fix: save it as UTF-8")
+        markers = _MARKER.finditer(content.decode("latin-1"))  # one character for each byte
+        begin, end = next((marker for marker in markers if marker[1]), None), next(markers, None)
+        if begin and (not end or end[1]):
+            # The lines that follow are their own, and would pass for ours once an end came after them.
+            line = content.count(b"\n", 0, begin.start()) + 1
+            raise CageError(f"the block that begins in line {line} has no end. Fix: put '{END}' after its lines")
+        return (begin, end) if begin and end else None
+
     def read(self, content: bytes) -> Data:
-        found = _BLOCK.search(content.decode("latin-1"))
-        return {"block": found[1].encode("latin-1").decode(errors="replace").splitlines()} if found else {}
+        found = self._markers(content)
+        lines = content[found[0].end() : found[1].start()].splitlines() if found else ()
+        return {"block": [line.rstrip().decode(errors="replace") for line in lines]} if found else {}
 
     def write(self, content: bytes, data: Data) -> bytes:
-        text = content.decode("latin-1")  # any byte survives this
-        lines = [BEGIN, *data["block"], END, ""] if data.get("block") else []
-        block = "\n".join(lines).encode().decode("latin-1")
-        if _BLOCK.search(text):
-            return _BLOCK.sub(lambda _: block, text, count=1).encode("latin-1")
-        return (text + ("\n" if block and text and not text.endswith("\n") else "") + block).encode("latin-1")
+        found = self._markers(content)
+        block = "\n".join([BEGIN, *data["block"], END, ""]).encode() if data.get("block") else b""
+        if found:
+            return content[: found[0].start()] + block + content[found[1].end() :]
+        return content + (b"\n" if block and content and not content.endswith(b"\n") else b"") + block
 
 
 FORMATS: dict[str, Toml | Json | Block] = {"toml": Toml(), "json": Json(), "block": Block()}

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._policy.problems import CageError
-from .claims import Data
+from .claims import Data, without
 
 MANAGED = "Managed by agentcage.fleet; edits are overwritten."
 
 
-def _covers(prefix: str, command: str) -> bool:
-    return (command + " ").startswith(prefix + " ")
+def _prefixes(command: str) -> Iterator[str]:
+    """Each rule that would cover a command."""
+    return itertools.accumulate(command.split(" "), "{} {}".format)
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,9 @@ class Rules:
         listed = list(lists)
         kept: dict[str, tuple[str, ...]] = {}
         for verdict in ("deny", "ask", "allow"):
-            stricter = [prefix for prefixes in kept.values() for prefix in prefixes]
+            stricter = {prefix for prefixes in kept.values() for prefix in prefixes}
             own = sorted({command for commands in listed for command in commands[verdict]})
-            kept[verdict] = tuple(c for c in own if not any(_covers(prefix, c) for prefix in stricter))
+            kept[verdict] = tuple(c for c in own if stricter.isdisjoint(_prefixes(c)))
         return cls(**kept)
 
 
@@ -130,11 +132,12 @@ def cursor(theirs: Data, rules: Rules) -> Data:
         program, _, arguments = prefix.partition(" ")
         return f"Shell({program}:{arguments}*)" if arguments else f"Shell({program})"
 
-    allowed = [prefix for prefix in rules.allow if not any(_covers(prefix, asked) for asked in rules.ask)]
+    covering = {prefix for asked in rules.ask for prefix in _prefixes(asked)}
+    allowed = [prefix for prefix in rules.allow if prefix not in covering]
     permissions = _table(theirs, "permissions")
     for verdict, prefixes in (("allow", allowed), ("deny", rules.deny)):
         listed = _items(permissions, verdict)
-        permissions[verdict] = [*listed, *(rule for rule in map(shell, prefixes) if rule not in listed)]
+        permissions[verdict] = [*listed, *without(map(shell, prefixes), listed)]
     required = {
         name: value for name, value in {"version": 1, "editor": {"vimMode": False}}.items() if name not in theirs
     }

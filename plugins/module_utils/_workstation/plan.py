@@ -96,7 +96,7 @@ def _merged(file: File, found: Mapping[str, Any]) -> tuple[bytes, Claim, dict[st
     content = before if same and found["digest"] and not before.startswith(_MARKS) else form.write(before, ours)
     if form.read(content) != ours:
         raise CageError("its layout is one that can't be edited safely")
-    newly = claims.displaced([step for step in claim if step not in earlier])
+    newly = claims.displaced(claims.without(claim, earlier))
     return content, claim, _shared_diff(file.path, current, ours, claim + earlier), newly
 
 

@@ -6,7 +6,6 @@ The mount plan doesn't show it all: ai-jail leaves out a socket or a variable th
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -15,7 +14,8 @@ from ..._policy.agents import AGENTS
 from ..._policy.exposure import expand, within
 from ..ai_jail import CLOSED, JAIL_ENV
 from ..audit import Fault
-from ..projects import Grants, Projects, strings
+from ..git import LONGEST_PATH
+from ..projects import Grants, Projects, strings, switches
 from ..teams import Spec
 
 # Any other switch lets in a socket or a device, and so is a way out.
@@ -31,14 +31,15 @@ _SWITCHES = {
 
 def _switches(text: str, *, required: bool) -> Iterator[Fault]:
     for name, (closed, _) in CLOSED.items():
-        values = re.findall(rf"^[ \t\ufeff]*[\"']?{name}[\"']?[ \t]*=[ \t]*(true|false)", text, re.MULTILINE)
-        if str(not closed).lower() in values or (required and not values):
+        values = switches(text, name)
+        if (not closed) in values or (required and not values):
             control = next((control for control, names in _SWITCHES.items() if name in names.split()), "no_escape")
             yield control, f"{name} is not {str(closed).lower()}"
 
 
 def _shown(projects: Projects, entry: str, folder: str) -> Fault:
-    real = os.path.realpath(expand(entry.partition(":")[0], projects.home, folder))
+    source = entry.partition(":")[0].partition("\0")[0][:LONGEST_PATH]
+    real = os.path.realpath(expand(source, projects.home, folder))
     exposed = projects.exposure.of(real, writable=False) or ""
     if exposed.startswith(("the credentials", "the socket")):
         return "secrets", f"it maps {entry}"

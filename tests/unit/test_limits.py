@@ -1,0 +1,135 @@
+"""What is within a limit works, and what is beyond it is refused with the team, the key and a fix."""
+
+import json
+
+import pytest
+from ansible.parsing.dataloader import DataLoader
+from ansible_collections.agentcage.fleet.plugins.module_utils._gate.state import State
+from ansible_collections.agentcage.fleet.plugins.module_utils._host import launcher
+from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.objects import Owner
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy import limits
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.facts import make_facts
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
+from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon import enforce, rules
+from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.limits import load_errors
+from ansible_collections.agentcage.fleet.plugins.module_utils._workstation import claims, permissions
+from ansible_collections.agentcage.fleet.plugins.module_utils._workstation.formats import Json, Toml
+from ansible_collections.agentcage.fleet.plugins.plugin_utils._inventory import read_host
+
+from tests.policies import policy_of, team_of, valid
+
+
+def hosts(count, start=0):
+    return [f"host-{number}.example.org" for number in range(start, start + count)]
+
+
+def deep(levels):
+    value = []
+    for _ in range(levels):
+        value = [value]
+    return value
+
+
+def rules_of(egress):
+    team = team_of({"egress": egress, "cluster": {}})
+    return rules.for_team(team.cluster, team.egress, make_facts({}))
+
+
+@pytest.mark.parametrize(
+    ("team", "said"),
+    [
+        ({"egress": [{"host": "a.org", "reason": "x" * 8193}]}, "egress[0].reason: it has 8,193 characters"),
+        ({"workstation": {"projects": {"path": "~/a", "command": ["x" * 2**18]}}}, "command: it has 262,144"),
+        ({"egress": hosts(10001)}, "egress: it has 10,001 items"),
+        ({"cluster": {"selector": dict.fromkeys(hosts(10001), "a")}}, "cluster.selector: it has 10,001 items"),
+        ({"egress": hosts(1001), "cluster": {}}, "egress: it has 1,001 destinations for clusters"),
+        ({"egress": [{"host": "a.org", "ports": deep(5000)}]}, "ports[0]: expected one port"),
+    ],
+)
+def test_a_team_beyond_a_limit(team, said):
+    (problem,) = map(str, policy_of(a=team).problems)
+    assert problem.startswith("team a: cage_team_a.")
+    assert said in problem
+    assert len(problem) < 300
+
+
+def test_layers_count_together_and_repeats_count_once():
+    def problems(start):
+        overrides = {"cage_overrides_a": {"workstation": {"private_hosts": hosts(6000, start)}}}
+        return [p.what for p in policy_of(overrides, a={"workstation": {"private_hosts": hosts(6000)}}).problems]
+
+    assert problems(4000) == []
+    assert problems(4001) == ["it has 10,001 items, and 10,000 is the most"]
+
+
+def test_long_values_and_lists_that_people_bring():
+    workload = {"name": "a", "image": "agent:1", "env": {"PROMPT": "x" * 100000}}
+    valid(a={"cluster": {"workloads": [workload]}}, b={"egress": hosts(2000), "workstation": {}})
+    nodes = [f"10.0.{number // 256}.{number % 256}" for number in range(15000)]
+    assert len(make_facts({"node_addresses": nodes}).node_addresses) == 15000
+
+
+def test_teams_on_one_host():
+    teams = {f"t{number}": {"cluster": {"namespace": f"n{number}"}} for number in range(limits.MOST_TEAMS + 1)}
+    assert len(valid(**dict(list(teams.items())[:5000])).teams) == 5000
+    assert [problem.what for problem in policy_of(**teams).problems] == [
+        "the host has 10,001 teams, and 10,000 is the most"
+    ]
+
+
+def test_the_most_destinations_render_compare_and_fit_the_state():
+    most = rules_of([{"cidr": f"10.{n // 100}.{n % 100}.1", "ports": [443, 8000 + n % 5]} for n in range(1000)])
+    assert list(load_errors(enforce.render(Owner("f", "a"), most, "enforce"))) == []
+    assert most.stops_no_more_than(rules_of([]))
+    assert not rules_of([]).stops_no_more_than(most)
+    state = State(most, monitored=most, enforced=most).to_data()
+    assert State.from_data(json.loads(json.dumps(state))).enforced == most
+    assert len(json.dumps(state)) < 2**20
+
+
+def test_rules_that_the_state_cannot_hold_are_refused_before_any_stage():
+    with pytest.raises(CageError, match=r"its egress .* 327,680 can be stored\. Fix: "):
+        rules_of([{"host": host, "ports": list(range(1000, 1100, 2))} for host in hosts(300)])
+
+
+@pytest.mark.parametrize("text", ["&a {egress: [*a]}", "[" * 70 + "]" * 70])
+def test_a_variable_that_is_too_deep_or_holds_itself(text):
+    host = read_host("h", [], ["cage_team_a"], lambda _: DataLoader().load(text))
+    assert str(host.problems[0]).startswith("team a: cage_team_a: it is nested more than 64 levels deep, or holds")
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "said"),
+    [
+        (Json(), '{"a":' * 70 + "1" + "}" * 70, "64 levels"),
+        (Json(), "[" * 100000, "64 levels"),
+        (Toml(), "a = " + "[" * 70 + "]" * 70, "64 levels"),
+        (Toml(), "a." * 70 + "a = 1", "64 levels"),
+        (Toml(), "".join(f"key{number} = 1\n" for number in range(2001)), "2,000 keys"),
+        (Toml(), "#\n" * 30001, "30,000 lines"),
+    ],
+    ids=lambda value: str(value)[:12] if isinstance(value, str) else type(value).__name__,
+)
+def test_a_users_file_beyond_a_limit(form, text, said):
+    with pytest.raises(CageError, match=f"{said}.*Fix: "):
+        form.read(text.encode())
+
+
+def test_the_longest_list_of_the_policy_fits_a_users_file():
+    ours = {"allow_hosts": hosts(limits.MOST_ITEMS)}
+    assert Toml().read(f"allow_hosts = {json.dumps(ours['allow_hosts'])}".encode()) == ours
+    theirs = {"allow_hosts": hosts(5000)}
+    assert claims.withdraw(ours, claims.between(theirs, ours)) == theirs
+
+
+def test_the_commands_of_many_teams_merge():
+    teams = [{"allow": [f"t{n}", f"t{n} rm x"], "ask": [f"t{n} push"], "deny": [f"t{n} rm"]} for n in range(5000)]
+    merged = permissions.Rules.merge(teams)
+    assert list(map(len, vars(merged).values())) == [5000, 5000, 5000]
+    assert permissions.cursor({}, merged)["permissions"]["allow"] == []
+
+
+def test_the_launcher_refuses_a_file_that_is_too_large(tmp_path):
+    (tmp_path / ".ai-jail").write_text("lockdown = true\n" + "#" * 2**20)
+    with pytest.raises(CageError, match="1 MiB at most"):
+        launcher._policy_text(str(tmp_path / ".ai-jail"), str(tmp_path))
