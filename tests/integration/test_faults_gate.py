@@ -345,6 +345,11 @@ def test_what_cannot_be_read_is_left_as_it_is_and_rollback_still_works(eventful,
     assert stopped(world.reach("enforce")) == [UNUSED, NEW, NEVER]
 
 
+def test_a_rollback_without_any_state_deletes_the_policies_and_promises_no_hold(world):
+    del world.reach("enforce").objects["configmaps", "agentcage", world.config_map("state")["metadata"]["name"]]
+    assert ("not held" in world.run("rollback").succeeded().said("warning"), world.stages()) == (True, ["observe"])
+
+
 def places(value):
     """Each value in it, as its container and key. Of a list, only the first item."""
     for key in list(value) if isinstance(value, dict) else [0] if isinstance(value, list) and value else ():

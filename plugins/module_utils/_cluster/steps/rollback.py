@@ -69,7 +69,10 @@ def run(rollout: Rollout, actor: dict[str, Any] | None = None) -> list[str]:
             rollout.note("error", f"{len(done)} policies were deleted, but the team may not be held: {error}", team)
             known.append(team)
             continue
+        if old:
+            rollout.note("info", "at observe, and held there until the next promote", team)
+        elif done:
+            rollout.note("warning", "at observe, but not held: it has no stored state, and starts anew", team)
         if old or done:
             known.append(team)
-            rollout.note("info", "at observe, and held there until the next promote", team)
     return known
