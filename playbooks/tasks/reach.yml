@@ -1,6 +1,8 @@
 ---
 - name: Reach the workstation
-  ansible.builtin.ping:
+  ansible.builtin.raw: exit 0 # a module would take ten times as long
+  changed_when: false
+  check_mode: false
   register: __cage_contact
 
 - name: Keep an unreachable host for the summary

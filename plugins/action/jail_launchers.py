@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+from typing import Any, ClassVar
+
 from ..module_utils._policy.resolve import Policy
 from ..module_utils._workstation import launchers
 from ..module_utils._workstation.session import Session
@@ -8,7 +10,7 @@ from ..plugin_utils._workstation import FilesAction
 
 class ActionModule(FilesAction):
     role = "jail_launchers"
-    programs = launchers.PROGRAMS
+    survey: ClassVar[dict[str, Any]] = {"programs": launchers.PROGRAMS, "files": launchers.OPTIONAL_FILES}
 
     def manage(self, session: Session, policy: Policy) -> None:
         launchers.run(session, self.args["ai_jail_path"])

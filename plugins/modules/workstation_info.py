@@ -70,12 +70,13 @@ from ..module_utils._module import run_as_root
 
 def look(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     ledger, request = Ledger(params["role"]), params["request"]
+    targets = [Target(**target) for target in params["files"]]
     if not request:
-        return {"files": survey.load(ledger, [Target(**target) for target in params["files"]])}
+        return {"files": survey.load(ledger, targets)}
     if params["audit"]:
         wanted, binary = teams.effective(ledger.teams, request), ai_jail.locate(params["ai_jail_path"])
         return {"audit": audit.host(wanted, list(request["selected"]), binary, check_mode=check_mode)}
-    return survey.host(ledger, request, params["programs"], params["ai_jail_path"])
+    return survey.host(ledger, request, params["programs"], params["ai_jail_path"], targets)
 
 
 def main() -> None:

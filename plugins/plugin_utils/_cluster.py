@@ -7,6 +7,8 @@ import getpass
 import os
 from typing import Any, ClassVar
 
+from ansible.utils.display import Display
+
 from ..module_utils._cluster import connection
 from ..module_utils._cluster.api import Api
 from ..module_utils._cluster.connection import Unreachable
@@ -93,6 +95,8 @@ class ClusterAction(CageAction):
         rollout, result = None, {}
         try:
             rollout = Rollout(Api(self._target()), policy, check_mode=self._task.check_mode)
+            host = self.variables["inventory_hostname"]
+            rollout.progress.say = lambda text: Display().display(f"[{host}] {text}")
             result = self.step(rollout) or {}
         except CageError as error:
             result = {"failed": True, "msg": str(error), "reachable": not isinstance(error, Unreachable)}

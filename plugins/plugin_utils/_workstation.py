@@ -49,7 +49,7 @@ class FilesAction(WorkstationAction):
 
     argument_spec: ClassVar[Spec] = {**HOST_OPTIONS, **STATE_OPTION, **BINARY_OPTION}
     role: ClassVar[str]
-    programs: ClassVar[list[str]] = []
+    survey: ClassVar[dict[str, Any]] = {}  # what else the first look asks for
 
     def manage(self, session: Session, policy: Policy) -> Result | None:
         raise NotImplementedError
@@ -63,7 +63,7 @@ class FilesAction(WorkstationAction):
             specs.request(policy, remove=remove),
             check_mode=self._task.check_mode,
             ai_jail_path=self.args.get("ai_jail_path"),
-            programs=self.programs,
+            **self.survey,
         )
         result = self.manage(session, policy) or {}
         return {

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from tests.bed.cache import REPO
+
 
 @dataclass(frozen=True)
 class Cost:
@@ -39,6 +41,10 @@ def timed(command, **options) -> Cost:
     if process.returncode:
         raise RuntimeError(f"{command} failed:\n{text[-4000:]}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, text)
+
+
+def playbook(bed, *arguments, **environment) -> Cost:
+    return timed(["ansible-playbook", *arguments], cwd=REPO, env=bed.environment() | environment)
 
 
 def best(*sides: Callable[[], Cost], rounds: int = 3) -> list[Cost]:

@@ -1,13 +1,16 @@
 """Live objects equal rendered ones, and removal takes only what is ours."""
 
 import json
+import queue
 
 import pytest
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import progress
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import removal, workload
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.writer import Writer
 
 from tests.bed.control_plane import REAL_CRDS
 from tests.bed.processes import wait_for
-from tests.harness import identity, roll_out
+from tests.harness import identity, roll_out, rollout_of
 from tests.network_judge import Peer, passes
 
 WORKLOADS = [
@@ -216,3 +219,27 @@ def test_remove_refuses_while_other_pods_run_and_gives_labels_back(cluster, appl
     cluster.kubectl("delete", "pod", "-n", name, "copy")
     assert "didn't create it" in remove(remover, name).succeeded().said("info")
     assert cluster.get("namespace", name)["metadata"]["labels"] == before
+
+
+def test_an_unchanged_team_costs_no_dry_run_and_a_flipped_default_is_still_drift(
+    cluster, kubeconfig, name, monkeypatch
+):
+    volumes = [{"path": "/data", "size": "1Gi"}, {"path": "/key", "secret": "key"}]
+    workloads = [{"name": "a", "image": "a:1", "volumes": volumes}, {"name": "b", "image": "b", "schedule": "@daily"}]
+    team = {"egress": [{"cidr": "192.0.2.1"}], "cluster": {"namespace": name, "workloads": workloads}}
+    roll_out(kubeconfig, {"cage_fleet": name}, a=team).succeeded()
+    with monkeypatch.context() as patch:
+        patch.setattr(Writer, "_send", None)
+        assert roll_out(kubeconfig, {"cage_fleet": name}, a=team).succeeded().written == []
+    for path, value in (("containers/0/imagePullPolicy", "Always"), ("dnsPolicy", "Default"), ("hostUsers", False)):
+        edit = [{"op": "add", "path": f"/spec/template/spec/{path}", "value": value}]
+        cluster.kubectl("patch", "-n", name, "deployment", "a", "--type=json", "-p", json.dumps(edit))
+        assert roll_out(kubeconfig, {"cage_fleet": name}, a=team).written == [f"updated Deployment {name}/a"]
+
+
+def test_slow_work_says_how_far_it_has_come(kubeconfig, name, monkeypatch):
+    monkeypatch.setattr(progress, "EVERY", 0.01)
+    rollout, said = rollout_of(kubeconfig, a={"cluster": {"namespace": name}}), queue.Queue()
+    rollout.progress.say = said.put
+    rollout.for_each_team([], lambda tenant: said.put(said.get(timeout=60)))
+    assert said.get() == "0 of 1 teams done"

@@ -59,7 +59,7 @@ def test_the_main_job_runs_outside_the_checkout(bed, kubeconfig, source, tarball
         {
             name: {
                 "cage_users": ["dev1"],
-                **({"ansible_python_interpreter": "/opt/python3.9/bin/python3"} if core == "oldest" else {}),
+                "ansible_python_interpreter": "/opt/python3.9/bin/python3",
             }
         },
         {"c": {"cage_kubeconfig": kubeconfig}},

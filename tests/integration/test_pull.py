@@ -67,7 +67,15 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
     def publish():
         host.write(
             "/srv/fleet/inventory.json",
-            json.dumps({"workstations": {"hosts": known_as, "vars": variables | {"ai_jail_checksum": "0" * 64}}}),
+            json.dumps(
+                {
+                    "workstations": {
+                        "hosts": known_as,
+                        "vars": variables
+                        | {"ai_jail_checksum": "0" * 64, "ansible_python_interpreter": f"{timer.HOME}/venv/bin/python"},
+                    }
+                }
+            ),
         )
         host.run("cd /srv/fleet && git add -A && git -c user.name=test -c user.email=test@example.org commit -qm Edit")
 
@@ -92,6 +100,7 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
     output = host.run(f"cd / && env -i {command}")
     assert ("changed: jail_policy, jail_launchers)" in output, "upload-secret" in output) == (True, False), output
     assert "new.example.org" in host.run("cat src/app/.ai-jail", "dev1")
+    assert host.run("cd src/app && cage-untrusted echo started", "dev1") == "started\n"
     assert host.attempt(f"ls {timer.HOME}", "dev1").returncode
 
     (tmp_path / "inbox.json").write_text(host.run("cat /srv/inbox/*"))
@@ -101,7 +110,7 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
     report = json.loads((tmp_path / "output/report.json").read_text())
     assert (report["counts"]["verified"], report["attention"]) == (8, [])
 
-    assert "changed: pull_timer" in push(cage_pull_url="").succeeded().summary
+    assert "pull_timer)" in push(cage_pull_url="").succeeded().summary
     assert host.run("ls /run /etc/systemd/system /var/lib/agentcage | grep -c -e timer -e pull || true") == "0\n"
     away = {"workstations": {"gone": {"cage_may_be_offline": "true"}}}
     assert "unreachable  gone" in play(bed, "workstations", **away, **variables).succeeded().summary

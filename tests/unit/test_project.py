@@ -37,7 +37,7 @@ def test_the_editors_schema_takes_good_files_and_marks_typos():
         *re.findall(r"```yaml\n(cage_.*?)```", pages, re.DOTALL),
     ]
     for text in files:
-        editor.validate(yaml.safe_load(text))
+        editor.validate(json.loads(json.dumps(yaml.safe_load(text), default=str)))  # editors read dates as text
     typos = (
         {"cluster": {"stag": "enforce"}},
         {"cluster": {"stage": "kill"}},
@@ -73,7 +73,7 @@ def test_an_action_takes_the_options_that_its_module_documents(name):
 
     def shape(table):
         return {
-            option: {k: v for k, v in entry.items() if k not in ("description", "no_log")}
+            option: {k: v for k, v in entry.items() if k not in ("description", "no_log", "version_added")}
             for option, entry in table.items()
         }
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import json
-from typing import Any
 
 from .._manifests.namespace import BORROWED_LABELS
 from .._manifests.objects import NAMESPACE, PREFIX, Object, annotations_of, dig, kind_of, labels_of
@@ -32,7 +31,7 @@ def _labels_before(namespace: Object) -> dict[str, str]:
 
 def released(namespace: Object) -> Object:
     """A namespace without any mark of ours."""
-    item = copy.deepcopy(namespace)
+    item = {**namespace, "metadata": dict(namespace["metadata"])}
     kept = {name: value for name, value in _others(labels_of(item)).items() if name not in BORROWED_LABELS}
     item["metadata"].update(labels={**kept, **_labels_before(item)}, annotations=_others(annotations_of(item)))
     return item
@@ -55,7 +54,7 @@ def overlay(wanted: Object, live: Object | None) -> Object:
         return _namespace(wanted, live)
     if live is None:
         return wanted
-    item = copy.deepcopy({**{name: value for name, value in live.items() if name not in kind.body}, **wanted})
+    item = {**{name: value for name, value in live.items() if name not in kind.body}, **wanted}
     item["metadata"] = {
         **live["metadata"],
         "labels": {**_others(labels_of(live)), **labels_of(wanted)},
@@ -64,6 +63,7 @@ def overlay(wanted: Object, live: Object | None) -> Object:
     # Taking this mark away would restart the pods once more.
     restarted = dig(live, "spec", "template", "metadata", "annotations", _RESTARTED)
     if restarted:
+        item["spec"] = copy.deepcopy(item["spec"])
         item["spec"]["template"]["metadata"]["annotations"] = {_RESTARTED: restarted}
     return item
 
@@ -75,13 +75,3 @@ def view(item: Object) -> Object:
     metadata.update({"labels": labels_of(item), **({"annotations": ours} if ours else {})})
     body = {name: item[name] for name in kind_of(item).body if name in item}
     return {"apiVersion": item["apiVersion"], "kind": item["kind"], "metadata": metadata, **body}
-
-
-def same(wanted: Any, live: Any) -> bool:
-    """Equal, but for fields that a CRD fills with false or nothing, which mean the same left out."""
-    if isinstance(wanted, dict) and isinstance(live, dict):
-        added = all(live[name] is False or live[name] == "" for name in live.keys() - wanted.keys())
-        return added and all(name in live and same(value, live[name]) for name, value in wanted.items())
-    if isinstance(wanted, list) and isinstance(live, list):
-        return len(wanted) == len(live) and all(map(same, wanted, live))
-    return bool(wanted == live)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from .._policy.problems import CageError
@@ -37,6 +38,12 @@ def _load_kubeconfig(connection: Connection, settings: Any) -> None:
         raise CageError(
             f"Can't use the kubeconfig {where}: {why} Fix: check cage_kubeconfig and cage_context."
         ) from None
+
+
+def _renew_only_the_token(settings: Any) -> None:
+    """Before each request the loader's hook sets everything anew, which is slow and undoes our options."""
+    renew, tokens = settings.refresh_api_key_hook, SimpleNamespace(api_key=settings.api_key)
+    settings.refresh_api_key_hook = renew and (lambda _: renew(tokens))
 
 
 def _openshift_token(connection: Connection, settings: Any) -> str:
@@ -74,6 +81,7 @@ def client(connection: Connection, pool_size: int) -> Any:
     options, settings = connection.options, Configuration()
     if not connection.self_contained:
         _load_kubeconfig(connection, settings)
+        _renew_only_the_token(settings)
     settings.host = canonical(options.get("host") or settings.host)
     for option, setting in _SETTINGS.items():
         if option in options:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._manifests import objects, widening
-from .._manifests.objects import Kind
+from .._manifests.objects import Kind, Object
 from . import store
 from .api import in_parallel
 from .proof import account
@@ -31,11 +31,24 @@ VERIFY: dict[Kind, tuple[str, ...]] = {
     account.REVIEW: ("create",),
     objects.POD: ("create",),
 }
+_RULES = Kind("authorization.k8s.io/v1", "SelfSubjectRulesReview", "selfsubjectrulesreviews")
 _REVIEW = Kind("authorization.k8s.io/v1", "SelfSubjectAccessReview", "selfsubjectaccessreviews")
 
 
+def _listed(survey: Survey) -> list[Object]:
+    """Our rules in a namespace that can have no binding, and so in all. Another authorizer's aren't among them."""
+    review = {"apiVersion": _RULES.api_version, "kind": _RULES.kind, "spec": {"namespace": "no.such.namespace"}}
+    rules = survey.api.request("POST", _RULES.path(), review)["status"]["resourceRules"]
+    return [rule for rule in rules or () if not rule.get("resourceNames")]
+
+
 def missing(survey: Survey) -> list[str]:
+    rules = _listed(survey)
+
     def allowed(right: tuple[Kind, str]) -> bool:
+        wanted = {"apiGroups": right[0].group, "resources": right[0].plural, "verbs": right[1]}
+        if any(all({value, "*"} & set(rule.get(key) or ()) for key, value in wanted.items()) for rule in rules):
+            return True
         attributes = {"group": right[0].group, "resource": right[0].plural, "verb": right[1]}
         if right[0] is objects.CONFIG_MAP:
             attributes["namespace"] = store.HOME

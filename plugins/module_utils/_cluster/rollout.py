@@ -17,6 +17,7 @@ from .._policy.team import Destination
 from . import discover
 from .api import Api, in_parallel
 from .connection import Unreachable
+from .progress import Progress
 from .survey import Survey
 from .writer import Writer
 
@@ -50,6 +51,7 @@ class Rollout:
         self.survey = Survey(api)
         self.writer = Writer(api, policy.fleet, check_mode=check_mode)
         self.notes: list[Note] = []
+        self.progress = Progress()
         self._owned: dict[Kind, dict[str | None, list[Object]]] = {}
 
     def note(self, level: str, message: str, team: str | None = None) -> None:
@@ -110,7 +112,7 @@ class Rollout:
             work(tenant)
 
         _ = self.survey.namespaces, self.runtimes, in_parallel(self.owned, kinds)
-        in_parallel(lambda tenant: self.attempt(tenant.name, partial(guarded, tenant)), self.tenants)
+        self.progress.over("teams", lambda tenant: self.attempt(tenant.name, partial(guarded, tenant)), self.tenants)
 
     def _check_namespace(self, tenant: Tenant) -> None:
         labels = labels_of(self.survey.namespaces.get(tenant.namespace, {}))

@@ -19,6 +19,7 @@ from .._manifests.objects import (
 from .._policy.problems import CageError
 from .api import ATTEMPTS, Api, ApiError, back_off
 from .compare import overlay, view
+from .defaults import same_spec
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,12 @@ class Writer:
         self._check_owner(live)
         if "deletionTimestamp" in live["metadata"]:
             raise CageError(f"{identity(live)} is being deleted. Fix: run again when it is gone")
-        if view(item) == view(live):
+        if {**view(item), "spec": None} == {**view(live), "spec": None} and same_spec(item, live):
             return
         if kind_of(live) is RUNTIME_CLASS and live["handler"] != wanted["handler"]:
             self.recreate(wanted, live)
             return
-        # The difference may be no more than the server's defaults, which only the server knows.
+        # The difference may be no more than defaults that only the server knows.
         stored = self._send("PUT", path_of(item), item, dry=True)
         if view(stored) != view(live):
             self.replace(stored if self.check_mode else item, live)

@@ -9,6 +9,7 @@ import pwd
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,14 @@ SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 def require_root() -> None:
     if os.geteuid():
         raise CageError("This needs root on the workstation. Fix: run it with become: true.")
+
+
+def _ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    """Popen's own timeout polls, and so doubles the time of a short program."""
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
+    waiter.join(seconds)
+    return not waiter.is_alive()
 
 
 def run(
@@ -40,16 +49,13 @@ def run(
             )
         except OSError as error:
             return subprocess.CompletedProcess(command, 127, "", f"{command[0]}: {error.strerror}")
-        try:
-            process.wait(timeout)
-        except subprocess.TimeoutExpired:
+        late = not _ends_within(process, timeout)
+        if late or reap:  # also what it left running in the background
             with contextlib.suppress(OSError):
                 os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        process.wait()
+        if late:
             return subprocess.CompletedProcess(command, 124, "", f"{command[0]}: no answer in {timeout:g} s")
-        if reap:  # what it left running in the background
-            with contextlib.suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL)
         out.seek(0)
         err.seek(0)
         return subprocess.CompletedProcess(
@@ -79,6 +85,12 @@ class Account:
 
     def call(self, work: Callable[[], Any]) -> Any:
         """The result of `work`, run in a child process that has only this user's rights. It must be JSON."""
+        answer = self._drop_and_call(work) if self.uid and os.geteuid() == self.uid else self._in_child(work)
+        if "error" in answer:
+            raise CageError(answer["error"])
+        return answer["value"]
+
+    def _in_child(self, work: Callable[[], Any]) -> Any:
         reading, writing = os.pipe()
         child = os.fork()
         if not child:
@@ -92,17 +104,14 @@ class Account:
             text = pipe.read()
         os.waitpid(child, 0)
         try:
-            answer = json.loads(text)
+            return json.loads(text)
         except ValueError:
             raise CageError(f"the work as {self.name} ended without a result") from None
-        if "error" in answer:
-            raise CageError(answer["error"])
-        return answer["value"]
 
     def _drop_and_call(self, work: Callable[[], Any]) -> dict[str, Any]:
         try:
-            os.chdir("/")
             if os.geteuid() != self.uid:
+                os.chdir("/")
                 os.initgroups(self.name, self.gid)
                 os.setgid(self.gid)
                 os.setuid(self.uid)

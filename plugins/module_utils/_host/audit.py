@@ -118,13 +118,19 @@ def _unknown(error: CageError) -> dict[str, Any]:
 class Auditor:
     def __init__(self, account: Account, binary: str, *, check_mode: bool) -> None:
         self.account, self.binary = account, binary
+        self._sound: set[str] = set()
         # Even a dry run creates the toolchain caches. With --no-toolchains it writes nothing.
         self.command = [binary, "--dry-run", *(["--no-toolchains"] if check_mode else [])]
 
+    def _texts(self, folder: str) -> list[bytes]:
+        return [
+            files.peek(path, "/")
+            for path in (os.path.realpath(f"{self.account.home}/{POLICY_FILE}"), f"{folder}/{POLICY_FILE}")
+        ]
+
     def plan(self, folder: str, program: str) -> Plan:
         # Only a variable that is set shows in the plan, so each that the files name gets a decoy.
-        paths = (os.path.realpath(f"{self.account.home}/{POLICY_FILE}"), f"{folder}/{POLICY_FILE}")
-        named = re.findall(r"\w+", " ".join(files.peek(path, "/").decode(errors="replace") for path in paths), re.ASCII)
+        named = set(re.findall(r"\w+", b" ".join(self._texts(folder)).decode(errors="replace"), re.ASCII))
         decoys = dict.fromkeys(("AGENTCAGE_DECOY", *filter(variables.can_push, named)), "decoy")
         done = run([*self.command, "--", program], {**self.account.environment, **decoys}, timeout=10, cwd=folder)
         if done.returncode:
@@ -143,10 +149,15 @@ class Auditor:
         if not spec["direct_launch"]:
             grants = no_grants(grants["mask"], lockdown=grants["lockdown"])
         faults: list[Fault] = []
-        programs = [*(AGENTS[agent].program for agent in spec["agents"]), *claim.entry["command"][:1], "sh"]
-        for program in dict.fromkeys(programs):
+        programs = [*(AGENTS[agent].program for agent in spec["agents"]), *claim.entry["command"][:1]]
+        # Without [commands] tables an agent adds only its login to a shell's plan, alike in projects that are alike.
+        texts = self._texts(folder)
+        kind = repr((programs, grants, texts, folder if any(b"commands" in text for text in texts) else ""))
+        for program in dict.fromkeys([*(() if kind in self._sound else programs), "sh"]):
             plan = self.plan(folder, program)
             faults += judge(plan, Launch(self.account.home, folder, program, grants), exact=exact)
+        if not faults:
+            self._sound.add(kind)
         for subfolder in _planted(folder) if spec["direct_launch"] and not grants["lockdown"] else ():
             launch = Launch(self.account.home, folder, "sh", {**grants, "mask": []})
             with contextlib.suppress(CageError):  # a file that stops the launch grants nothing

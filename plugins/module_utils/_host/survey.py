@@ -5,10 +5,12 @@ from __future__ import annotations
 import glob
 import os
 import platform
+import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
+from pathlib import PurePath
 from typing import Any
 
 from .._policy.exposure import within
@@ -96,38 +98,64 @@ def users(teams: Mapping[str, Spec], programs: Sequence[str] = ()) -> Iterator[t
             yield name, {"error": asdict(Note("error", f"{name}: {error}"))}
 
 
-def _has_account(name: str | None) -> bool:
+def _load_each(targets: Sequence[Target]) -> dict[str, dict[str, Any]]:
+    loaded = {}
+    for target in targets:
+        try:
+            loaded[target.path] = target.load()
+        except CageError as error:
+            loaded[target.path] = {"error": str(error)}
+    return loaded
+
+
+def _load_as(user: str | None, targets: Sequence[Target]) -> dict[str, dict[str, Any]]:
+    """In one process for all of a user's files."""
     try:
-        return not name or bool(Account.named(name))
-    except CageError:
-        return False
+        account = Account.named(user) if user else None
+    except CageError:  # a deleted account's files are no longer ours to look after
+        return {target.path: {"content": None, "digest": None} for target in targets}
+    try:
+        return account.call(partial(_load_each, targets)) if account else _load_each(targets)
+    except CageError as error:
+        return {target.path: {"error": str(error)} for target in targets}
 
 
 def load(ledger: Ledger, targets: Sequence[Target]) -> dict[str, dict[str, Any]]:
     """Each file with its record, or with the reason why it can't be read."""
     loaded = {}
-    for target in targets:
-        try:
-            # A deleted account's files are no longer ours to look after.
-            found = target.load() if _has_account(target.user) else {"content": None, "digest": None}
-            loaded[target.path] = {**found, "record": ledger.record(target.path, found["digest"])}
-        except CageError as error:
-            loaded[target.path] = {"error": str(error), "record": ledger.files.get(target.path)}
+    for user in dict.fromkeys(target.user for target in targets):
+        for path, found in _load_as(user, [target for target in targets if target.user == user]).items():
+            record = ledger.files.get(path) if "error" in found else ledger.record(path, found["digest"])
+            loaded[path] = {**found, "record": record}
     return loaded
 
 
-def host(ledger: Ledger, request: Request, programs: Sequence[str], ai_jail_path: str | None) -> dict[str, Any]:
+def _shared_python() -> str:
+    """For the launchers. Ansible may run from a virtual environment, or a folder that only root can enter."""
+    path = sys.executable if sys.prefix == sys.base_prefix else os.path.realpath(sys.executable)
+    open_to_all = all(
+        os.stat(step).st_mode & stat.S_IXOTH for step in (PurePath(path), *PurePath(os.path.realpath(path)).parents)
+    )
+    return path if open_to_all else "/usr/bin/python3"
+
+
+def host(
+    ledger: Ledger, request: Request, programs: Sequence[str], ai_jail_path: str | None, also: Sequence[Target] = ()
+) -> dict[str, Any]:
+    """`also` are files to read that the ledger may not know."""
     teams = effective(ledger.teams, request)
     binary = ai_jail.locate(ai_jail_path)
     known = {**ledger.pending, **ledger.files}
     return {
         "system": platform.system(),
         "roles": sorted(name[:-5] for name in map(os.path.basename, glob.glob(f"{ledger.folder}/*.json"))),
-        "python": sys.executable,
+        "python": _shared_python(),
         "ai_jail": {"path": binary, "version": binary and ai_jail.version_at(binary)},
         "teams": teams,
         "teams_changed": teams != ledger.teams,
         "version": ledger.version,
         "users": dict(users(teams, programs)),
-        "files": load(ledger, [target_of(path, record) for path, record in known.items()]),
+        "files": load(
+            ledger, [*(t for t in also if t.path not in known), *(target_of(*item) for item in known.items())]
+        ),
     }

@@ -6,9 +6,11 @@ A value passes three steps: `read` checks one layer of it, `merge` lays a later 
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from .limits import LONGEST_VALUE, MOST_ITEMS
@@ -163,6 +165,17 @@ class Key:
     optional_section: bool = False
     all_if_absent: bool = False  # so an empty value, as from a blank variable, must not pass for none
 
+    # Read once, and not again for each of a fleet's teams.
+    @cached_property
+    def read_default(self) -> Any:
+        empty: Any = {} if isinstance(self.kind, (Record, MapOf)) else [] if isinstance(self.kind, ListOf) else None
+        raw = empty if self.default is None else self.default
+        return None if raw is None or self.optional_section else self.kind.read(raw, Place(None, "default", []))
+
+    @cached_property
+    def read_base(self) -> Any:
+        return self.kind.read(self.base, Place(None, "default", []))
+
 
 def key(kind: Kind, doc: str, default: Any = None, **options: Any) -> Any:
     """Declare a field of a record. Defaults are written as a user would write them."""
@@ -234,13 +247,11 @@ class Record(Kind):
             place.report("missing", f"add it: {spec.doc[0].lower()}{spec.doc[1:].rstrip('.')}")
             return None
         if value is None or value is BAD:
-            empty: Any = {} if isinstance(spec.kind, (Record, MapOf)) else [] if isinstance(spec.kind, ListOf) else None
-            raw = empty if spec.default is None else spec.default
-            if raw is None or spec.optional_section:
+            value = copy.copy(spec.read_default)
+            if value is None:
                 return None
-            value = spec.kind.read(raw, place)
         if spec.base:
-            value = spec.kind.merge(spec.kind.read(spec.base, place), value)
+            value = spec.kind.merge(spec.read_base, value)
         return spec.kind.finish(value, place)
 
 

@@ -22,6 +22,8 @@ SOURCES = (launcher, accounts, agents, ai_jail, files, git, projects, teams, exp
 _SHELL_SCRIPT = f"{HOME}/shell.sh"
 # Login shells read the first; other interactive shells only the rest.
 _PROFILE, _RC_FILES = "/etc/profile.d/agentcage.sh", ("/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh/zshrc", "/etc/zshrc")
+# Those that a host lacks are in no ledger, and would cost a second look on every run.
+OPTIONAL_FILES = [{"path": path} for path in _RC_FILES]
 
 
 def _program_files(python: str, programs: Sequence[str]) -> Iterator[File]:

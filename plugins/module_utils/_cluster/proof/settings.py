@@ -11,7 +11,7 @@ from ..._manifests.objects import Object, dig, identity, labels_of, name_of, nam
 from ..._policy.cluster import family_of
 from ..._tetragon import observe
 from .. import preflight
-from ..compare import same
+from ..defaults import same_spec
 from ..inquiry import Inquiry
 from ..rollout import Tenant
 from ..steps.network_policy import namespace_labels
@@ -129,7 +129,7 @@ class Look:
 
     def _at_work(self, policy: Object) -> list[str]:
         sensor, live = self.inquiry.sensor, self._live(policy)
-        if not live or not same(policy["spec"], live["spec"]):
+        if not live or not same_spec(policy, live):
             return [f"{name_of(policy)} {'was edited' if live else 'is missing'}"]
         if not sensor.is_installed:
             return ["Tetragon is not installed"]
