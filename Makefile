@@ -7,7 +7,7 @@ export ANSIBLE_HOME := $(AGENTCAGE_CACHE)/ansible
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: setup demo demo-down test lint pytest molecule bench docs lock clean cache
+.PHONY: setup demo demo-down test bed lint pytest molecule bench docs lock clean cache
 
 setup: .venv/.installed
 
@@ -36,7 +36,13 @@ demo: setup
 demo-down: setup
 	@.venv/bin/python -m tests.bed down demo
 
-test: lint pytest molecule
+# The bed is prepared while the linters run.
+test: setup
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target lint bed
+	@$(MAKE) --no-print-directory pytest molecule
+
+bed: setup
+	.venv/bin/python -m tests.bed prepare
 
 lint: setup
 	.venv/bin/ruff check .
@@ -45,12 +51,10 @@ lint: setup
 	.venv/bin/ansible-lint --offline
 	.venv/bin/python -m tools.validate_modules
 
-pytest: setup
-	.venv/bin/python -m tests.bed prepare
-	.venv/bin/pytest -n 2 --dist loadfile
+pytest: bed
+	.venv/bin/pytest -n 3 --dist loadfile
 
-molecule: setup
-	.venv/bin/python -m tests.bed prepare
+molecule: bed
 	.venv/bin/python -m tools.molecule_all $(SCENARIOS)
 
 bench: setup

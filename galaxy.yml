@@ -20,6 +20,7 @@ build_ignore:
   - ansible.cfg
   - collections
   - inventories/demo
+  - inventory # a user's own, as in the manual
   - molecule
   - pyproject.toml
   - requirements-dev.*

@@ -1,5 +1,10 @@
 ---
 # Meant for a schedule. It validates nothing: a fault in one policy must not lose everyone's events.
+- name: Require a cluster
+  ansible.builtin.import_playbook: plays/require_cluster.yml
+  vars:
+    __cage_optional: true # a fleet may have only workstations
+
 - name: Collect
   hosts: clusters
   gather_facts: false

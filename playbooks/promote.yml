@@ -3,6 +3,9 @@
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
 
+- name: Require a cluster
+  ansible.builtin.import_playbook: plays/require_cluster.yml
+
 - name: Promote
   hosts: clusters
   gather_facts: false

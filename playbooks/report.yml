@@ -7,22 +7,25 @@
   ansible.builtin.import_playbook: plays/verify.yml
   vars:
     __cage_canaries: false
-    __cage_ask: "{{ cage_report_gather | default(true) | string | trim | lower not in ['false', 'no', 'off', '0'] }}"
+    # By pattern: a task that ends each host's play takes Ansible minutes at 2,000 hosts.
+    __cage_answers: "{{ groups.all | map('extract', hostvars, 'cage_report_gather') | map('default', '') | map('string') | map('lower') }}"
+    __cage_left_out: >-
+      {{ groups.all | zip(__cage_answers) | selectattr(1, 'in', ['false', 'no', 'off', '0']) | map('first') | map('regex_replace', '^', '!') }}
 
-- name: Report
+- name: Report # noqa: run-once[play]
   hosts: workstations:clusters
   gather_facts: false
+  run_once: true
   tags: [always]
   tasks:
     - name: Write the report
       ansible.builtin.import_role:
         name: agentcage.fleet.fleet_report
 
-    - name: Keep it as an artifact # noqa: run-once[task]
+    - name: Keep it as an artifact
       ansible.builtin.set_stats:
         data:
           agentcage_report: "{{ fleet_report_result.artifact }}"
-      run_once: true
 
     - name: Deliver it
       ansible.builtin.include_tasks: tasks/deliver.yml
@@ -30,12 +33,11 @@
         __cage_folder: "{{ fleet_report_result.path | dirname }}"
         __cage_files: "{{ fleet_report_result.files }}"
         __cage_dest: "{{ cage_report_dest | trim }}"
-      when: cage_report_dest | default('', true) | trim | length > 0 and not ansible_check_mode and inventory_hostname == ansible_play_hosts[0]
+      when: cage_report_dest | default('', true) | trim | length > 0 and not ansible_check_mode
 
-    - name: Say where it is # noqa: run-once[task]
+    - name: Say where it is
       ansible.builtin.debug:
         msg: >-
           {{ fleet_report_result.counts.failed }} failed, {{ fleet_report_result.counts.unknown }} unknown,
           {{ fleet_report_result.silent | length }} hosts without an answer.
           {{ 'Not written in check mode:' if ansible_check_mode else 'Report:' }} {{ fleet_report_result.path }}
-      run_once: true

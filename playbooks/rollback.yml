@@ -1,5 +1,8 @@
 ---
 # Takes the teams in cage_only back to observe. It validates nothing, so that no fault in a policy is in its way.
+- name: Require a cluster
+  ansible.builtin.import_playbook: plays/require_cluster.yml
+
 - name: Roll back
   hosts: clusters
   gather_facts: false

@@ -1,10 +1,10 @@
 ---
-# Ends the promotion workflow after its rollback. AWX counts a failure that a later node handled as a success.
+# Ends the promotion workflow after a refusal or a rollback. AWX counts a failure that was handled as a success.
 - name: Fail the workflow
   hosts: clusters
   gather_facts: false
   tasks:
     - name: Say that the promotion was undone # noqa: run-once[task]
       ansible.builtin.fail:
-        msg: The promotion did not pass verify. Read this workflow's verify and rollback jobs.
+        msg: A promotion was refused, or not shown to work. Read this workflow's other jobs.
       run_once: true

@@ -21,6 +21,11 @@
              + ansible_play_hosts_all | map('extract', hostvars, ['cluster_verify_result', 'packed']) | select('defined') | list }}
       run_once: true
 
+- name: Hand the clusters' verdicts to a workflow
+  hosts: clusters
+  gather_facts: false
+  tags: [always]
+  tasks:
     - name: Say which teams passed
       ansible.builtin.set_stats:
         data:

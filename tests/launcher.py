@@ -77,13 +77,13 @@ class Launcher:
             node["id"]: node for node in awx.listed(self.url, f"workflow_job_templates/{template['id']}/workflow_nodes")
         }
         edges = [f"{kind}_nodes" for kind in ("always", "success", "failure")]
-        (current,) = nodes.keys() - {
-            number for node in nodes.values() for edge in edges for number in node.get(edge, ())
-        }
+        waiting = list(
+            nodes.keys() - {number for node in nodes.values() for edge in edges for number in node.get(edge, ())}
+        )
         names = {item["id"]: item["name"].removeprefix("agentcage ") for item in awx.listed(self.url, "job_templates")}
         jobs, artifacts = {}, {}
-        while current:
-            node = nodes[current]
+        while waiting:
+            node = nodes[waiting.pop(0)]
             if node["unified_job_template"] in names:
                 variables = artifacts | json.loads(template["extra_vars"]) | answers
                 job = jobs[node["identifier"]] = self.job(names[node["unified_job_template"]], **variables)
@@ -91,5 +91,5 @@ class Launcher:
                 passed = not job.code
             else:
                 passed = approver(artifacts)
-            current = next(iter([*node.get(edges[0], ()), *node.get(edges[1 if passed else 2], ())]), None)
+            waiting += [*node.get(edges[0], ()), *node.get(edges[1 if passed else 2], ())]
         return jobs

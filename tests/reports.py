@@ -2,10 +2,10 @@
 
 import datetime
 
-from ansible_collections.agentcage.fleet.plugins.module_utils._controls.records import Findings, Record
+from ansible_collections.agentcage.fleet.plugins.module_utils._controls.records import Findings, TeamRecord
 from ansible_collections.agentcage.fleet.plugins.module_utils._controls.trials import CONTROLS, Trial
 from ansible_collections.agentcage.fleet.plugins.module_utils._report.fleet import Member, build
-from ansible_collections.agentcage.fleet.plugins.module_utils._report.results import Result
+from ansible_collections.agentcage.fleet.plugins.module_utils._report.results import HostResult
 
 from tests.policies import TODAY, valid
 
@@ -18,7 +18,7 @@ def record(policy, team, track, age=0, *, probed=True, text="it held", gate=None
     mark, stage = policy.fingerprint(team, track), gate and gate["stage"]
     look = Findings(NOW - age, mark, [Trial(name, "Read the settings", "configured", text) for name in CONTROLS], stage)
     trials = [Trial(name, f"Try {name}", states.get(name, "verified"), text, text, (text,)) for name in CONTROLS]
-    return Record(look, Findings(NOW - age, mark, trials, stage) if probed else None, list(drift), gate)
+    return TeamRecord(look, Findings(NOW - age, mark, trials, stage) if probed else None, list(drift), gate)
 
 
 def gate_data(text="it is not in egress", **changes):
@@ -61,13 +61,15 @@ def large_fleet(count=2000, teams=20):
     cluster = valid(**{name: {"cluster": {"namespace": name}} for name in names})
     members = [Member("production", "cluster", cluster)]
     found = [
-        Result("default", "production", "cluster", {n: record(cluster, n, "cluster", gate=gate_data()) for n in names})
+        HostResult(
+            "default", "production", "cluster", {n: record(cluster, n, "cluster", gate=gate_data()) for n in names}
+        )
     ]
     for number in range(count):
         host, team, policy = f"laptop-{number:04}", names[number % teams], policies[number % teams]
         members.append(Member(host, "workstation", policy))
         own = record(policy, team, "workstation", egress="verified" if number % 97 else "failed")
-        found += [Result("default", host, "workstation", {team: own})] if number % 50 else []
+        found += [HostResult("default", host, "workstation", {team: own})] if number % 50 else []
     return build(members, found, NOW, 2 * DAY)
 
 
@@ -77,4 +79,4 @@ def hostile_fleet():
     )
     own = record(policy, "a", "cluster", text=HOSTILE, gate=gate_data(HOSTILE), drift=[HOSTILE], egress="failed")
     members = [Member(HOSTILE, "cluster", policy), Member("other", "cluster", policy, HOSTILE)]
-    return build(members, [Result("default", HOSTILE, "cluster", {"a": own})], NOW, 2 * DAY)
+    return build(members, [HostResult("default", HOSTILE, "cluster", {"a": own})], NOW, 2 * DAY)

@@ -1,4 +1,4 @@
-"""Runs Molecule scenarios two at a time, and prints the log of each that fails."""
+"""Runs Molecule scenarios three at a time, and prints the log of each that fails."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def run(scenario: str) -> str:
 def main() -> int:
     # In reverse, the longest one starts first.
     every = sorted((path.parent.name for path in ROOT.glob("molecule/*/molecule.yml")), reverse=True)
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(3) as pool:
         outcomes = list(pool.map(run, sys.argv[1:] or every))
     print("molecule:", ", ".join(f"{outcomes.count(word)} {word}" for word in ("passed", "failed", "skipped")))
     return int("failed" in outcomes)

@@ -1,7 +1,7 @@
 ---
 # On the inventory's own hosts, because --limit would skip a play on localhost. Nothing is connected to.
 - name: Validate the policy
-  hosts: all
+  hosts: "{{ 'all' if groups.all else 'localhost' }}" # without an inventory, the run must fail
   gather_facts: false
   any_errors_fatal: true
   tags: [always]

@@ -1,7 +1,7 @@
 ---
 # Both verify and report come through here; the report's look sends in no canary.
 - name: Verify the workstations
-  hosts: workstations
+  hosts: "{{ ['workstations'] + __cage_left_out | default([]) }}"
   gather_facts: false
   become: true
   ignore_unreachable: true
@@ -9,7 +9,6 @@
     __cage_summarised: true
   tasks:
     - name: Verify
-      when: __cage_ask | default(true)
       tags: [jail_verify]
       block:
         - name: Resolve the host's policy
@@ -32,13 +31,12 @@
           ansible.builtin.import_tasks: ../tasks/record_failure.yml
 
 - name: Verify the clusters
-  hosts: clusters
+  hosts: "{{ ['clusters'] + __cage_left_out | default([]) }}"
   gather_facts: false
   vars:
     __cage_summarised: true
   tasks:
     - name: Verify
-      when: __cage_ask | default(true)
       tags: [cluster_verify]
       block:
         - name: Try each namespace

@@ -4,6 +4,7 @@ from http.client import HTTPException
 from typing import ClassVar
 from urllib.error import HTTPError
 
+from ansible.module_utils.parsing.convert_bool import BOOLEANS_FALSE
 from ansible.module_utils.urls import Request
 
 from ..module_utils._awx.api import Api, Send
@@ -32,6 +33,10 @@ class ActionModule(CageAction):
         found = (environment.get(f"{prefix}_{variable or name.upper()}") for prefix in ("CONTROLLER", "TOWER"))
         return str(given) if given not in (None, "") else next(filter(None, found), "")
 
+    def _verifies(self) -> bool:
+        """A word that is no boolean must not turn it off."""
+        return self._option("validate_certs", "VERIFY_SSL").lower() not in BOOLEANS_FALSE
+
     def _transport(self) -> Send:
         token = self._option("oauth_token")
         request = Request(
@@ -39,7 +44,7 @@ class ActionModule(CageAction):
             url_username=None if token else self._option("username"),
             url_password=self._option("password"),
             force_basic_auth=not token,
-            validate_certs=self._option("validate_certs", "VERIFY_SSL").lower() not in ("false", "no", "off", "0"),
+            validate_certs=self._verifies(),
             follow_redirects="none",
             use_netrc=False,
             timeout=60,

@@ -38,9 +38,9 @@ class ActionModule(CageAction):
             for track in host.tracks:
                 tries = (theirs.get(name) or {} for name in _ASKED[track])
                 lost = next((result for result in tries if result.get("failed") or result.get("unreachable")), None)
-                yield Member(host.name, track, policies[host.name], _summary.last_line(native(lost)) if lost else None)
+                yield Member(host.name, track, policies[host.name], _summary.reason_of(native(lost)) if lost else None)
 
-    def _results(self) -> Iterator[results.Result | CageError]:
+    def _results(self) -> Iterator[results.HostResult | CageError]:
         own = os.path.join(self.args["dest"], "results")
         yield from results.load([*filter(os.path.isdir, [own]), *self.args["results"]])
         for name in (name for name in self.variables if name.startswith(_ARTIFACT)):

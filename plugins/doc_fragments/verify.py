@@ -11,6 +11,10 @@ options:
   dest:
     description: A folder on the controller where the result is saved for M(agentcage.fleet.fleet_report).
     type: path
+  strict:
+    description: Fail also if a control is C(unknown).
+    type: bool
+    default: false
 attributes:
   check_mode:
     description: Runs no canary, and saves nothing.

@@ -27,7 +27,7 @@ class Outcome:
     notes: list[Note] = field(default_factory=list)
 
 
-def last_line(result: Mapping[str, Any]) -> str:
+def reason_of(result: Mapping[str, Any]) -> str:
     text = " ".join(str(result.get(name) or "") for name in ("msg", "stderr", "module_stderr"))
     return " ".join(text.split())[:2000] or "no reason was given"
 
@@ -45,10 +45,10 @@ def outcome(results: Mapping[str, Mapping[str, Any]], stopped: Mapping[str, Any]
     lost = next((result for result in every if result.get("unreachable") or result.get("reachable") is False), None)
     if lost:
         found.state = "unreachable"
-        found.notes.append(Note("error", last_line(lost)))
+        found.notes.append(Note("error", reason_of(lost)))
     elif stopped:
         found.state = "held" if stopped.get("held") else "failed"
-        found.notes.append(Note("error", last_line(stopped)))
+        found.notes.append(Note("error", reason_of(stopped)))
     elif any(note.level == "error" for note in found.notes):
         found.state = "failed"
     elif ran:

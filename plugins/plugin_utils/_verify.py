@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from ..module_utils._controls.records import Record
+from ..module_utils._controls.records import TeamRecord
 from ..module_utils._controls.trials import judge, notes_of
 from ..module_utils._policy.problems import Note
 from ..module_utils._policy.resolve import Policy
@@ -15,18 +15,25 @@ from ..module_utils._report import results
 from ._action import CageAction, Result, Spec
 
 STALE_OPTION: Spec = {"stale_after": {"type": "str", "default": "2d"}}
-VERIFY_OPTIONS: Spec = {**STALE_OPTION, "canaries": {"type": "bool", "default": True}, "dest": {"type": "path"}}
+VERIFY_OPTIONS: Spec = {
+    **STALE_OPTION,
+    "canaries": {"type": "bool", "default": True},
+    "dest": {"type": "path"},
+    "strict": {"type": "bool", "default": False},
+}
 
 
 def outcome(
-    action: CageAction, policy: Policy, track: str, records: Mapping[str, Record], *, check_mode: bool
+    action: CageAction, policy: Policy, track: str, records: Mapping[str, TeamRecord], *, check_mode: bool
 ) -> tuple[Result, list[Note]]:
     now, stale_after = time.time(), seconds_of("stale_after", action.args["stale_after"])
-    result = results.Result(policy.fleet, action.variables["inventory_hostname"], track, dict(records))
+    result = results.HostResult(policy.fleet, action.variables["inventory_hostname"], track, dict(records))
     teams: dict[str, Any] = {
         team: judge(record.trials(record.look.policy, now, stale_after)) for team, record in records.items()
     }
-    notes = [note for team, controls in teams.items() for note in notes_of(team, controls)]
+    notes = [
+        note for team, controls in teams.items() for note in notes_of(team, controls, strict=action.args["strict"])
+    ]
     if check_mode and action.args["canaries"] and records:
         notes.append(
             Note("info", "no canary runs in check mode, so these are the settings and the last canaries' result")

@@ -5,10 +5,24 @@ from __future__ import annotations
 import argparse
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from . import image, programs, system
 from .bed import Bed
 from .control_plane import BEST_CRDS
+
+
+def prepare() -> None:
+    """Side by side, as much of it waits for downloads."""
+    steps = [programs.servers]
+    if os.geteuid() == 0:
+        system.require_root_tools()
+        steps += [programs.ai_jail, *(partial(image.root, name) for name in image.PACKAGES), programs.agents]
+        steps += [system.chromium, programs.oldest_python, programs.oldest_controller, programs.libraries]
+        steps += [programs.newest_controller, programs.wheels]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda step: step(), steps))
 
 
 def main() -> None:
@@ -24,14 +38,7 @@ def main() -> None:
     args = parser.parse_args()
 
     if args.command == "prepare":
-        programs.servers()
-        if os.geteuid() == 0:
-            for name in image.PACKAGES:
-                image.root(name)
-            programs.oldest_python()
-            programs.ai_jail()
-            programs.agents()
-            system.chromium()
+        prepare()
     elif args.command == "down":
         Bed(args.bed).down()
     elif args.command == "fingerprint":

@@ -73,7 +73,7 @@ def refusal(cluster, kubeconfig):
 def test_a_bad_pod_is_refused_with_what_to_change_and_our_own_judge_agrees(refusal, path, value, said):
     assert said in refusal(changed(path, value))
     assert baseline.violations(changed(path, value), SECTION, "gvisor")
-    assert baseline.violations(GOOD, SECTION, "gvisor") == []
+    assert baseline.violations(GOOD, SECTION, "gvisor") == {}
 
 
 @pytest.mark.parametrize(("path", "value", "said"), FAULTS)

@@ -184,5 +184,5 @@ def test_sliced_jobs_give_one_report_that_outlives_them(bed, tower, tmp_path):
     assert report["teams"]["a"]["workstation"]["secrets"] == {"state": "verified", "hosts": {"verified": 2}}
     assert [host["silence"] for host in report["hosts"]] == [None] * 3
 
-    tower.job("verify", cage_only="b").succeeded()
+    assert "unknown" in tower.job("verify", cage_only="b", cage_fail_on_unknown="false").succeeded().output
     assert tower.launched == {item["name"] for item in awx.listed(tower.url, "job_templates")} - {"theirs"}

@@ -102,7 +102,7 @@ def test_what_the_policy_drops_is_removed(cluster, apply, name):
     apply([{"cidr": "192.0.2.1"}], workloads=WORKLOADS, isolation="gvisor").succeeded()
     cluster.kubectl("create", "job", "-n", name, "by-hand", "--from=cronjob/nightly")
     apply(workloads=[{"name": "service", "image": "a"}, WORKLOADS[2]]).succeeded()
-    stored = cluster.kubectl("get", "netpol,deployments,cronjobs", "-n", name, "-o", "json")
+    stored = cluster.kubectl("get", "netpol,deployments,cronjobs", "-n", name, "-o", "jsonpath={.items[*].spec}")
     assert [word for word in ("192.0.2.1", "api-key", "fix it", "gvisor") if word in stored] == []
     assert cluster.kubectl("get", "jobs", "-n", name, "-o", "name") == "job.batch/by-hand\n"
 

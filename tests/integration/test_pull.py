@@ -24,7 +24,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def do_PUT(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         known = self.headers["Authorization"] == "Bearer upload-secret"
-        known and open("/srv/inbox" + self.path, "wb").write(body)
+        known and open("/srv/inbox" + self.path.removesuffix(".json?signed=1"), "wb").write(body)
         self.send_response(201 if known else 403)
         self.end_headers()
 http.server.HTTPServer(("127.0.0.1", 8099), Handler).serve_forever()
@@ -32,11 +32,11 @@ http.server.HTTPServer(("127.0.0.1", 8099), Handler).serve_forever()
 
 
 def test_systemd_takes_the_units_and_launchd_has_the_same_job(tmp_path):
-    job = plistlib.loads(next(iter(timer.launchd_job(7200).values())).encode())
-    assert (job["ProgramArguments"], job["StartInterval"]) == (["/bin/sh", timer.SCRIPT], 7200)
+    job = plistlib.loads(next(iter(timer.launchd_job().values())).encode())
+    assert (job["ProgramArguments"], job["StartInterval"]) == (["/bin/sh", timer.SCRIPT], 900)
     if not shutil.which("systemd-analyze"):
         pytest.skip("there is no systemd-analyze")
-    for path, text in timer.systemd_units(7200).items():
+    for path, text in timer.systemd_units().items():
         (tmp_path / path.rpartition("/")[2]).write_text(text)
     done = subprocess.run(
         ["systemd-analyze", "verify", *tmp_path.iterdir()], capture_output=True, text=True, check=False
@@ -54,7 +54,7 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
         "cage_team_a": {"workstation": {"projects": ["~/src/app"]}},
         "cage_pull_url": "file:///srv/fleet",
         "cage_pull_inventory": "inventory.json",
-        "cage_pull_result_dest": "http://127.0.0.1:8099/",
+        "cage_pull_result_dest": "http://127.0.0.1:8099/?signed=1",
         "cage_upload_headers": {"Authorization": "Bearer upload-secret"},
         "pull_timer_python": "/opt/python/bin/python",
         "pull_timer_packages": ["--no-index", "--find-links=/opt/wheels", "ansible-core", "tomlkit"],
@@ -99,11 +99,12 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
     command = host.run("test -e /run/timer && sed -n 's/^ExecStart=//p' /etc/systemd/system/agentcage-pull.service")
     output = host.run(f"cd / && env -i {command}")
     assert ("changed: jail_policy, jail_launchers)" in output, "upload-secret" in output) == (True, False), output
+    assert host.run(command) == ""  # its result is recent
     assert "new.example.org" in host.run("cat src/app/.ai-jail", "dev1")
     assert host.run("cd src/app && cage-untrusted echo started", "dev1") == "started\n"
     assert host.attempt(f"ls {timer.HOME}", "dev1").returncode
 
-    (tmp_path / "inbox.json").write_text(host.run("cat /srv/inbox/*"))
+    (tmp_path / "inbox.json").write_text(host.run("cat /srv/inbox/*.default"))
     push(
         "report", cage_report_gather=False, cage_results=[str(tmp_path)], cage_output=str(tmp_path / "output")
     ).succeeded()
@@ -111,6 +112,6 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
     assert (report["counts"]["verified"], report["attention"]) == (8, [])
 
     assert "pull_timer)" in push(cage_pull_url="").succeeded().summary
-    assert host.run("ls /run /etc/systemd/system /var/lib/agentcage | grep -c -e timer -e pull || true") == "0\n"
+    assert host.run("ls /run /etc/systemd/system /var/lib/agentcage | grep -c -e ^timer$ -e pull || true") == "0\n"
     away = {"workstations": {"gone": {"cage_may_be_offline": "true"}}}
     assert "unreachable  gone" in play(bed, "workstations", **away, **variables).succeeded().summary

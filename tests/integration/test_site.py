@@ -214,3 +214,9 @@ def test_the_filters_and_the_baseline_module_as_a_playbook_uses_them(bed, tmp_pa
     output = ansible(bed, tmp_path / "own.yml").succeeded().output
     for shown in ("msg: kill", "runtimeClassName: gvisor", "::ffff:192.0.2.0/123", "- dev2"):
         assert shown in output
+
+
+@pytest.mark.parametrize("playbook", ["site", "collect", "rollback"])
+def test_a_run_without_an_inventory_fails(bed, playbook):
+    run = ansible(bed, f"{playbook}.yml", "-e", "cage_only=a")
+    assert (run.code, "Fix: check" in run.output) == (2, True)

@@ -19,6 +19,7 @@ SPEC = specs.request(valid({"cage_users": "dev"}, a={"workstation": {"projects":
         ({"ro_maps": ["~/.config/nvim", "/opt/tools"], "env_pass": ["EDITOR", "MY_API_KEY"]}, None),
         ({"ro_maps": ["~/Documents"]}, "filesystem"),
         ({"ro_maps": ["~/.kube"]}, "secrets"),
+        ({"ro_maps": ["/tmp"]}, "secrets"),
         ({"ro_maps": ["~/app/src"]}, "tenants"),
         ({"env_pass": ["AWS_SESSION_TOKEN"]}, "secrets"),
         ({"ssh": True}, "no_push"),

@@ -8,7 +8,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._controls.trials i
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
 from ansible_collections.agentcage.fleet.plugins.module_utils._report import gate, junit, output, results
 from ansible_collections.agentcage.fleet.plugins.module_utils._report.fleet import Member, build
-from ansible_collections.agentcage.fleet.plugins.module_utils._report.results import Result
+from ansible_collections.agentcage.fleet.plugins.module_utils._report.results import HostResult
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,7 +21,7 @@ SCHEMA = jsonschema.Draft202012Validator(json.loads((REPO / "docs/schemas/report
 
 
 def result(*arguments, host="c", **options):
-    return Result("default", host, "cluster", {"a": record(POLICY, "a", "cluster", *arguments, **options)})
+    return HostResult("default", host, "cluster", {"a": record(POLICY, "a", "cluster", *arguments, **options)})
 
 
 def report_of(*found, policy=POLICY, hosts=("c",)):
@@ -152,7 +152,7 @@ def test_saving_keeps_other_teams_and_a_bad_file_hides_nothing(tmp_path):
     (tmp_path / "cut.json").write_bytes(first.to_bytes()[:200])
     (tmp_path / "later.json").write_text('{"format": 2}')
     *errors, found = sorted(
-        results.load([str(tmp_path), str(tmp_path / "typo")]), key=lambda item: isinstance(item, Result)
+        results.load([str(tmp_path), str(tmp_path / "typo")]), key=lambda item: isinstance(item, HostResult)
     )
     assert (list(found.teams), results.unpack(first.packed(), "it")) == (["a", "b"], first)
     assert [str(error).split()[1:3] for error in errors] == [

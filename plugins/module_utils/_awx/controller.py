@@ -64,8 +64,9 @@ class Controller:
     def _check(self, objects: Mapping[str, Sequence[Data]]) -> None:
         """Before anything is written."""
         wanted = {kind: [item["name"] for item in objects.get(kind, ())] for kind in KINDS}
-        for kind in objects.keys() - wanted.keys():
-            raise CageError(f"objects.{kind}: unknown key. Fix: {suggest(kind, KINDS)}.")
+        unknown = sorted(objects.keys() - wanted.keys())
+        if unknown:
+            raise CageError(f"objects.{unknown[0]}: unknown key. Fix: {suggest(unknown[0], KINDS)}.")
         for kind, item in ((kind, item) for kind, listed in objects.items() for item in listed):
             live = self._live[kind].get(item["name"])
             if live and not self._is_ours(live):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -19,14 +20,16 @@ T = TypeVar("T")
 R = TypeVar("R")
 WORKERS = 8
 ATTEMPTS = 6
+_NO_ROLES = re.compile(rb'system:basic-user\\?" not found|cannot get path \\?"/version')
 _PAGE = 500
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
 class ApiError(CageError):
     def __init__(self, status: int, message: str) -> None:
+        self.lacks_rights = status == 403 and " cannot " in message  # admission refuses with a 403 too
         hint = {401: " Fix: renew the credentials.", 403: " Fix: see docs/clusters.md for the rights needed."}
-        advice = hint.get(status, "") if status == 401 or " cannot " in message else ""
+        advice = hint[status] if status == 401 or self.lacks_rights else ""
         super().__init__(f"the API server answered {status}: {message}{advice}")
         self.status = status
 
@@ -37,6 +40,10 @@ def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return list(pool.map(work, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def preload(*values: object) -> None:
+    """Naming a cached list here fetches it once, before the threads that would each fetch it."""
 
 
 def back_off(attempt: int, asked: str | None = None) -> None:
@@ -70,6 +77,7 @@ class Api:
         from urllib3 import exceptions
 
         data = None if body is None else json.dumps(body)
+        was_down = False
         for attempt in range(ATTEMPTS):
             last, headers = attempt == ATTEMPTS - 1, self.headers()
             headers["Accept"] = accept
@@ -87,10 +95,13 @@ class Api:
                 if last or silent or not self._answered:
                     why = f"no answer in {self.timeout:g} s" if silent else str(error).rpartition(": ")[2]
                     raise Unreachable(f"{self.server} is unreachable: {why}") from None
+                was_down = True
                 back_off(attempt)
             else:
                 self._answered = True
-                if last or (response.status != 429 and response.status < 500):
+                # A server that has just started refuses everyone until it has read its roles.
+                starting = response.status == 403 and (was_down or _NO_ROLES.search(response.data))
+                if last or not (response.status == 429 or response.status >= 500 or starting):
                     return response
                 back_off(attempt, response.headers.get("Retry-After"))
         raise AssertionError("the last attempt returns or raises")

@@ -56,13 +56,16 @@ class Inquiry:
     def pods(self, rules: Rules) -> list[Object]:
         return [pod for pod in self.pods_in(rules.namespace) if matches(rules.selector, labels_of(pod))]
 
-    def blind_spot(self, pod: Object) -> str | None:
-        """Why some of a pod's work isn't in the export, though a policy might act on it."""
+    def sandboxed(self, pod: Object) -> str | None:
         name = dig(pod, "spec", "runtimeClassName") or ""
         handlers = {name_of(item): item["handler"] for item in self.survey.all(objects.RUNTIME_CLASS)}
         family = family_of(handlers.get(name, name))
-        if family != "shared":
-            return f"{name_of(pod)}, which runs under {family}"
+        return None if family == "shared" else f"{name_of(pod)}, which runs under {family}"
+
+    def blind_spot(self, pod: Object) -> str | None:
+        """Why some of a pod's work isn't in the export, though a policy might act on it."""
+        if self.sandboxed(pod):
+            return self.sandboxed(pod)
         kinds = ("livenessProbe", "readinessProbe", "startupProbe")
         probes = any(dig(container, kind, "exec") for container in containers_of(pod["spec"]) for kind in kinds)
         if probes and "health_check" in (self.survey.tetragon_settings or {}).get("export-denylist", ""):

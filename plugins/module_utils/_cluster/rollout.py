@@ -15,7 +15,7 @@ from .._policy.problems import CageError, Note
 from .._policy.resolve import Policy
 from .._policy.team import Destination
 from . import discover
-from .api import Api, in_parallel
+from .api import Api, in_parallel, preload
 from .connection import Unreachable
 from .progress import Progress
 from .survey import Survey
@@ -111,7 +111,7 @@ class Rollout:
             self._check_namespace(tenant)
             work(tenant)
 
-        _ = self.survey.namespaces, self.runtimes, in_parallel(self.owned, kinds)
+        preload(self.survey.namespaces, self.runtimes, in_parallel(self.owned, kinds))
         self.progress.over("teams", lambda tenant: self.attempt(tenant.name, partial(guarded, tenant)), self.tenants)
 
     def _check_namespace(self, tenant: Tenant) -> None:

@@ -24,7 +24,7 @@ from .._manifests.objects import (
     matches,
     name_of,
 )
-from .._policy.problems import CageError
+from .._policy.problems import CageError, NewerFormat
 from .api import Api, ApiError
 
 HOME = "agentcage"
@@ -35,10 +35,6 @@ T = TypeVar("T", State, Evidence, Findings)
 
 class Overtaken(CageError):
     """Another run wrote first."""
-
-
-class NewerFormat(CageError):
-    pass
 
 
 @dataclass
@@ -53,7 +49,7 @@ class Stored(Generic[T]):
         where = f"the ConfigMap {HOME}/{self.live['metadata']['name']}"
         try:
             if int(self.live["data"]["format"]) > FORMAT:
-                raise NewerFormat(f"{where} was written by a newer release. Fix: upgrade the collection")
+                raise NewerFormat(where)
             return self.parse(json.loads(self.live["data"]["json"]))
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
             raise CageError(

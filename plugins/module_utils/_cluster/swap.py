@@ -107,8 +107,10 @@ class Swap:
 
     def delete_all_but(self, keep: Sequence[str]) -> None:
         """Another run's state and intent are respected, whatever this run had in mind."""
-        current = None if self.rollout.check_mode else self.inquiry.states.get(self.tenant.name).read()
         needed = {observe.NAME, *keep}
+        if self.live.keys() <= needed:
+            return
+        current = None if self.rollout.check_mode else self.inquiry.states.get(self.tenant.name).read()
         if current:
             needed.update(map(name_of, current.policies(self.tenant.owner)), (current.intent or {}).get("policies", ()))
         for name in [name for name in self.live if name not in needed]:

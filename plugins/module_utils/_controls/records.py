@@ -48,7 +48,7 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Record:
+class TeamRecord:
     """`look` is what the settings showed, and `probe` what the canaries did when they last ran."""
 
     look: Findings
@@ -60,7 +60,7 @@ class Record:
         return {**vars(self), "look": self.look.to_data(), "probe": self.probe and self.probe.to_data()}
 
     @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Record:
+    def from_data(cls, data: dict[str, Any]) -> TeamRecord:
         probe = Findings.from_data(data["probe"]) if data["probe"] else None
         return cls(Findings.from_data(data["look"]), probe, list(map(printable, data["drift"])), data["gate"])
 
@@ -78,7 +78,7 @@ class Record:
         return [*self.look.trials, *for_all(sorted(applies), "Read the canaries' result", "unknown", f"it {outdated}")]
 
 
-def newest(one: Record, other: Record, now: float) -> Record:
+def newest(one: TeamRecord, other: TeamRecord, now: float) -> TeamRecord:
     """The later look with the later probe. A wrong clock must not win for ever."""
 
     def rank(findings: Findings) -> tuple[bool, float]:
@@ -86,4 +86,4 @@ def newest(one: Record, other: Record, now: float) -> Record:
 
     later = max(other, one, key=lambda record: rank(record.look))
     probe = max(filter(None, (other.probe, one.probe)), key=rank, default=None)
-    return Record(later.look, probe, later.drift, later.gate)
+    return TeamRecord(later.look, probe, later.drift, later.gate)

@@ -86,7 +86,7 @@ def judge(trials: Sequence[Trial]) -> dict[str, dict[str, Any]]:
     return controls
 
 
-def notes_of(team: str, controls: Mapping[str, Mapping[str, Any]]) -> Iterator[Note]:
+def notes_of(team: str, controls: Mapping[str, Mapping[str, Any]], *, strict: bool) -> Iterator[Note]:
     by_state = {state: [name for name in CONTROLS if controls[name]["state"] == state] for state in STATES}
     yield Note("info", "; ".join(f"{state}: {', '.join(names)}" for state, names in by_state.items() if names), team)
     shared: dict[Trial, list[str]] = {}
@@ -96,5 +96,5 @@ def notes_of(team: str, controls: Mapping[str, Mapping[str, Any]]) -> Iterator[N
                 shared.setdefault(Trial(**{**data, "control": CONTROLS[0]}), []).append(name)
     for trial, names in shared.items():
         where, fix = f" ({some(trial.where)})" if trial.where else "", f". Fix: {trial.fix}" if trial.fix else ""
-        level = "error" if trial.state == "failed" else "warning"
+        level = "error" if trial.state == "failed" or strict else "warning"
         yield Note(level, f"{', '.join(names)} {trial.state}. {trial}{where}{fix}", team)

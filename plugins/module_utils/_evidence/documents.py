@@ -39,7 +39,7 @@ def split(chunks: Iterator[bytes]) -> Iterator[tuple[bytes, int]]:
             continue
         if damaged:
             found = _EVENT.search(text, at)
-            end = found.start() if found else len(text) - _MARGIN * more
+            end = found.start() if found else len(text) - (_MARGIN if more else 0)
             passed += end - at
             if found:
                 yield b"?\n", passed

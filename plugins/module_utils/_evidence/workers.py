@@ -1,4 +1,7 @@
-"""A map over several processes, in order and in bounded memory."""
+"""A map over several processes, in order and in bounded memory.
+
+A multiprocessing pool queues every result that is ready, and waits for ever for a worker that was killed.
+"""
 
 from __future__ import annotations
 

@@ -81,7 +81,7 @@ def _network(plan: Plan, grants: Grants, *, exact: bool) -> Iterator[Fault]:
 def judge(plan: Plan, launch: Launch, *, exact: bool = True) -> list[Fault]:
     if plan.lockdown:  # a developer may ask for it in a project that the policy doesn't lock down
         launch = replace(launch, grants=no_grants(launch.grants["mask"], lockdown=True))
-    granted = {entry.partition("=")[0] for entry in (*launch.grants["env"], *JAIL_ENV)}
+    granted = {variables.name_of(entry) for entry in (*launch.grants["env"], *JAIL_ENV)}
     passed = (plan.variables or set()) - granted
     faults = [*_writes(plan, launch), *_reads(plan, launch), *_network(plan, launch.grants, exact=exact)]
     if passed & {"*", "AGENTCAGE_DECOY"}:

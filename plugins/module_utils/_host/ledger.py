@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from .._policy.problems import CageError
+from .._policy.problems import CageError, NewerFormat
 from . import files
 
 FORMAT = 1
@@ -54,7 +54,7 @@ class Ledger:
                 f"{self.path} is damaged. Fix: restore it, or delete it; what it listed then counts as the user's own."
             ) from None
         if newer:
-            raise CageError(f"{self.path} was written by a newer release. Fix: upgrade the collection.")
+            raise NewerFormat(self.path)
         self.teams: dict[str, Any] = data.get("teams", {})
         self.files: dict[str, Any] = data.get("files", {})
         self.pending: dict[str, Any] = data.get("pending", {})

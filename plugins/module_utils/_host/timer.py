@@ -21,6 +21,8 @@ SCRIPT, _VENV = f"{HOME}/run", f"{HOME}/venv"
 _UNIT, _LABEL = "agentcage-pull", "fleet.agentcage.pull"
 _SERVICE, _TIMER = (f"/etc/systemd/system/{_UNIT}.{kind}" for kind in ("service", "timer"))
 _PLIST = f"/Library/LaunchDaemons/{_LABEL}.plist"
+# Timers count only waking time, and a laptop is often offline. So it looks often, at the age of its last result.
+_TICK = 900  # seconds
 _INSIDE = "AGENTCAGE_PULL"
 _MANAGED = "# Managed by agentcage.fleet; edits are overwritten."
 
@@ -46,8 +48,8 @@ class Pull:
             raise CageError(
                 "url holds a password, which would be logged. Fix: use a deploy key or a credential helper."
             )
-        if self.every < 300:
-            raise CageError("every is under 5m. Fix: write a longer time, such as 4h.")
+        if self.every < _TICK:
+            raise CageError("every is under 15m. Fix: write a longer time, such as 4h.")
 
 
 def script(pull: Pull) -> str:
@@ -61,23 +63,25 @@ def script(pull: Pull) -> str:
     ]
     locale = "en_US.UTF-8" if platform.system() == "Darwin" else "C.UTF-8"
     exports = f"export {_INSIDE}=1 HOME=~root LC_ALL={locale} PATH={SYSTEM_PATH}"
-    return f"#!/bin/sh\n{_MANAGED}\n{exports}\ncd {HOME} && exec {shlex.join(words)} </dev/null\n"
+    recent = f'[ -n "$(find output/results -type f -mmin -{pull.every // 60} 2>/dev/null)" ]'
+    lines = ["#!/bin/sh", _MANAGED, exports, f"cd {HOME} || exit", f'if [ "$1" != now ] && {recent}; then exit; fi']
+    return "\n".join([*lines, f"exec {shlex.join(words)} </dev/null", ""])
 
 
-def systemd_units(every: int) -> dict[str, str]:
+def systemd_units() -> dict[str, str]:
     about = "[Unit]\nDescription=Cage the AI agents on this workstation\n"
     service = f"[Service]\nType=oneshot\nExecStart=/bin/sh {SCRIPT}\nTimeoutStartSec=1h\nNice=10\n"
-    timer = f"[Timer]\nOnActiveSec=5min\nOnUnitInactiveSec={every}\nRandomizedDelaySec={every // 10}\n"
+    timer = f"[Timer]\nOnActiveSec={_TICK}\nOnUnitInactiveSec={_TICK}\nRandomizedDelaySec={_TICK // 3}\n"
     return {
         _SERVICE: f"{_MANAGED}\n{about}Wants=network-online.target\nAfter=network-online.target\n\n{service}",
         _TIMER: f"{_MANAGED}\n{about}\n{timer}\n[Install]\nWantedBy=timers.target\n",
     }
 
 
-def launchd_job(every: int) -> dict[str, str]:
-    log = f"{HOME}/log"
-    job = {"Label": _LABEL, "ProgramArguments": ["/bin/sh", SCRIPT], "StartInterval": every, "RunAtLoad": True}
-    return {_PLIST: plistlib.dumps({**job, "Nice": 10, "StandardOutPath": log, "StandardErrorPath": log}).decode()}
+def launchd_job() -> dict[str, str]:
+    job = {"Label": _LABEL, "ProgramArguments": ["/bin/sh", SCRIPT], "StartInterval": _TICK, "Nice": 10}
+    logs = dict.fromkeys(("StandardOutPath", "StandardErrorPath"), f"{HOME}/log")
+    return {_PLIST: plistlib.dumps({**job, **logs}).decode()}
 
 
 def _works(*command: str) -> bool:
@@ -97,14 +101,16 @@ def _controller(task: HostTask, pull: Pull) -> None:
     if os.environ.get(_INSIDE):
         task.notes.append(Note("warning", "the timer's own Ansible can't be replaced while it runs. Fix: run site"))
     elif task.changes(_VENV, "", "a virtual environment with the packages asked for"):
-        _must(pull.python, "-m", "venv", "--clear", _VENV, fix=" Fix: name a Python 3.11 or newer that has venv.")
+        fix = " Fix: set pull_timer_python to a Python 3.11 or newer that has venv."
+        _must(pull.python, "-c", "import sys; sys.exit(sys.version_info < (3, 11) and 'it is too old.')", fix=fix)
+        _must(pull.python, "-m", "venv", "--clear", _VENV, fix=fix)
         _must(f"{_VENV}/bin/python", "-m", "pip", "install", "--quiet", *pull.packages)
         task.ledger.facts["controller"] = wanted
 
 
 def _start(task: HostTask, *, rewritten: bool) -> None:
     if platform.system() == "Darwin":
-        # Unloading ends the job, so the job itself leaves a new interval to the next boot.
+        # Unloading ends the job, so the job itself leaves a new definition to the next boot.
         loaded = _works("launchctl", "print", f"system/{_LABEL}")
         if (not loaded or (rewritten and not os.environ.get(_INSIDE))) and task.changes(_LABEL, "", "loaded"):
             _works("launchctl", "bootout", f"system/{_LABEL}")
@@ -128,7 +134,7 @@ def ensure(task: HostTask, pull: Pull) -> None:
     task.set_file(SCRIPT, script(pull))
     _controller(task, pull)
     before = len(task.diff)
-    for path, text in (launchd_job if macos else systemd_units)(pull.every).items():
+    for path, text in (launchd_job if macos else systemd_units)().items():
         task.set_file(path, text)
     _start(task, rewritten=len(task.diff) > before)
 

@@ -28,6 +28,7 @@ _SYSCTLS = {"kernel.shm_rmid_forced"} | {
         "tcp_wmem",
     ]
 }
+_WRITABLE = "has a writable root"
 _SELINUX_TYPES = (None, "", "container_t", "container_init_t", "container_kvm_t", "container_engine_t")
 
 
@@ -67,7 +68,7 @@ def _container(container: Object, pod: Object) -> Iterator[tuple[str, object]]:
         "names a host in a probe or hook",
         any(dig(h, way, "host") for h in handlers for way in ("httpGet", "tcpSocket")),
     )
-    yield "has a writable root", not context.get("readOnlyRootFilesystem")
+    yield _WRITABLE, not context.get("readOnlyRootFilesystem")
 
 
 def escapes(spec: Object) -> list[str]:
@@ -87,31 +88,21 @@ def pod_security(spec: Object) -> list[str]:
     return list(dict.fromkeys([*escapes(spec), *(fault for fault, found in checks if found)]))
 
 
-def violations(pod: Object, cluster: Cluster, runtime_class: str | None) -> list[str]:
+def violations(pod: Object, cluster: Cluster, runtime_class: str | None) -> dict[str, str | None]:
+    """Each with the control that it breaks. A missing limit breaks none."""
     spec = pod["spec"]
-    labels = ",".join(f"{name}={value}" for name, value in cluster.selector.items())
-    checks = {
-        f"lacks the labels {labels}": not matches(cluster.selector, labels_of(pod)),
-        f"isn't in the RuntimeClass {runtime_class}": runtime_class and spec.get("runtimeClassName") != runtime_class,
-        "mounts a token": not cluster.token and any(map(mounts_token, spec.get("volumes") or ())),
-    }
+    found: dict[str, str | None] = {f: "filesystem" if f == _WRITABLE else "no_escape" for f in pod_security(spec)}
+    if not matches(cluster.selector, labels_of(pod)):
+        found[f"lacks the labels {','.join(map('='.join, cluster.selector.items()))}"] = "visibility"
+    if runtime_class and spec.get("runtimeClassName") != runtime_class:
+        found[f"isn't in the RuntimeClass {runtime_class}"] = "kernel"
+    if not cluster.token and any(map(mounts_token, spec.get("volumes") or ())):
+        found["mounts a token"] = "secrets"
     for name, default in DEFAULT_LIMITS.items():
         unlimited = [c for c in containers_of(spec) if not dig(c, "resources", "limits", name)]
-        greedy = any(amount(dig(c, "resources", "requests", name) or "") > amount(default) for c in unlimited)
-        checks[f"has no {name} limit, and asks for more than the default of {default}"] = greedy
-    return pod_security(spec) + [fault for fault, found in checks.items() if found]
-
-
-def control_of(violation: str) -> str:
-    """The control that one of `violations` breaks. A missing limit breaks none."""
-    words = {
-        "writable root": "filesystem",
-        "labels": "visibility",
-        "RuntimeClass": "kernel",
-        "token": "secrets",
-        " limit,": "",
-    }
-    return next((control for word, control in words.items() if word in violation), "no_escape")
+        if any(amount(dig(c, "resources", "requests", name) or "") > amount(default) for c in unlimited):
+            found[f"has no {name} limit, and asks for more than the default of {default}"] = None
+    return found
 
 
 def over_quota(pods: list[Object], cluster: Cluster) -> list[str]:

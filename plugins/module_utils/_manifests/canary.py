@@ -60,7 +60,7 @@ def _hardened(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str |
 
 def decoys(secrets: tuple[str, ...], *, guards_token: bool) -> list[str]:
     """A file for each rule that can have one without hiding what the canary needs."""
-    wanted = [TOKEN] * guards_token + [path + "decoy" if path.endswith("/") else path for path in secrets]
+    wanted = ([TOKEN] if guards_token else []) + [path + "decoy" if path.endswith("/") else path for path in secrets]
     folders: dict[str, str] = {}
     for path in wanted:
         folder = path.rpartition("/")[0].replace("/var/run/", "/run/")

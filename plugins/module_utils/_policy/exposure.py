@@ -85,6 +85,11 @@ def expand(path: str, home: str, project: str = "/") -> str:
     return home + path[1:] if path == "~" or path.startswith("~/") else posixpath.join(project, path)
 
 
+def abbreviate(text: str, home: str) -> str:
+    """With ~ for the home, so that equal findings of different users read alike."""
+    return "~" if text == home else text.replace(f"{home}/", "~/")
+
+
 def within(path: str, folder: str) -> bool:
     return (path + "/").startswith(folder.rstrip("/") + "/")
 

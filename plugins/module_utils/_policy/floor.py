@@ -133,7 +133,7 @@ def _grants(team: Team, floor: Floor) -> Iterator[Breach]:
     sections: list[Section] = [team.cluster] if team.cluster else []
     if team.workstation:
         sections += [team.workstation, *team.workstation.projects]
-        for name in (entry.partition("=")[0] for entry in team.workstation.env):
+        for name in (variables.name_of(entry) for entry in team.workstation.env):
             if variables.can_push(name):
                 path = f"{team.workstation.origin}.env"
                 yield Breach("grant", "push_credentials", path, f"{name} would let the agent push")

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 
 class CageError(Exception):
     """A failure whose message is meant for the user, as it is."""
+
+
+class NewerFormat(CageError):
+    """What a later release stored is never overwritten."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(f"{what} was written by a newer release. Fix: upgrade the collection")
 
 
 @dataclass(frozen=True)
@@ -91,3 +98,8 @@ def some(names: Iterable[str], most: int = 3) -> str:
 def inert(text: str) -> str:
     """For text that comes back as an extra variable, which Ansible reads as a template."""
     return re.sub(r"\{(?=[{%#])", "{ ", text)
+
+
+def those(faults: Mapping[str, object]) -> list[str]:
+    """The texts whose condition holds."""
+    return [text for text, holds in faults.items() if holds]

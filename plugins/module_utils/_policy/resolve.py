@@ -26,7 +26,8 @@ POLICY_VARIABLES += ("cage_cluster_facts", "cage_gate_identities", "cage_pilot")
 # Checked before anything changes, but a near miss of these is the user's own variable.
 _SETTINGS = {"cage_stale_after": DURATION, "cage_pull_every": DURATION}
 _SETTINGS |= dict.fromkeys(
-    ("cage_report_keep", "cage_report_gather", "cage_may_be_offline", "cage_fail_on_drift"), BOOLEAN
+    ("cage_report_keep", "cage_report_gather", "cage_may_be_offline", "cage_fail_on_drift", "cage_fail_on_unknown"),
+    BOOLEAN,
 )
 OTHER_VARIABLES: tuple[str, ...] = ("cage_kubeconfig", "cage_context", "cage_connection", "cage_output")
 OTHER_VARIABLES += ("cage_approved_digest", "cage_webhook")

@@ -13,6 +13,11 @@ _SECRET_NAME = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|PAT|CREDENTIALS?|
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
 
 
+def name_of(entry: str) -> str:
+    """Of `NAME` or `NAME=value`."""
+    return entry.partition("=")[0]
+
+
 def can_push(name: str) -> bool:
     return bool(_PUSH.fullmatch(name))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._gate.words import span
 from .._policy.problems import some
@@ -49,26 +49,40 @@ def _of_team(entry: Data, recent: str) -> Iterator[tuple[str, str, str, list[str
         yield "unprobed", "No canary has tried it", "run verify", []
 
 
+class _Item(NamedTuple):
+    kind: str
+    text: str
+    fix: str = ""
+    team: str | None = None
+    track: str | None = None
+    controls: tuple[str, ...] = ()
+
+
+def _of_host(host: Data, recent: str) -> Iterator[_Item]:
+    if host["silence"]:
+        yield _Item("silent", "No answer", track=host["track"])
+    for team, entry in host["teams"].items():
+        for kind, text, fix, controls in _of_team(entry, recent):
+            whose = None if (kind, host["track"]) == ("drift", "workstation") else team  # teams share its files
+            if not (host["silence"] and kind == "unknown"):  # its silence has said it all
+                yield _Item(kind, text, fix, whose, host["track"], tuple(controls))
+
+
+def _ending(exception: Data) -> _Item:
+    days = exception["days_left"]
+    when = f"ends in {span(days * 86400)}" if days else "ends today"
+    if days < 0:
+        when = f"ended on {exception['until']}"
+    text = f"The {exception['kind']} for {exception['what']} {when}"
+    return _Item("exception", text, "renew or remove it", exception["team"])
+
+
 def items(hosts: list[Data], exceptions: list[Data], unread: list[str], now: float, stale_after: float) -> list[Data]:
-    found: dict[tuple[Any, ...], list[str]] = {}
+    found: dict[_Item, list[str]] = {_ending(item): [] for item in exceptions if item["days_left"] <= _SOON}
+    for text, _, fix in (problem.partition(". Fix: ") for problem in unread):
+        found[_Item("unread", text, fix)] = []
     for host in hosts:
-        if host["silence"]:
-            found.setdefault(("silent", None, host["track"], (), "No answer", ""), []).append(host["name"])
-        for team, entry in host["teams"].items():
-            for kind, text, fix, controls in _of_team(entry, str(stamp(now - stale_after))):
-                whose = None if (kind, host["track"]) == ("drift", "workstation") else team  # teams share its files
-                if not (host["silence"] and kind == "unknown"):  # its silence has said it all
-                    found.setdefault((kind, whose, host["track"], tuple(controls), text, fix), []).append(host["name"])
-    for item in (item for item in exceptions if item["days_left"] <= _SOON):
-        days = item["days_left"]
-        when = f"ended on {item['until']}" if days < 0 else f"ends in {span(days * 86400)}" if days else "ends today"
-        found[
-            "exception", item["team"], None, (), f"The {item['kind']} for {item['what']} {when}", "renew or remove it"
-        ] = []
-    found.update({("unread", None, None, (), *problem.partition(". Fix: ")[::2]): [] for problem in unread})
-    names = ("kind", "team", "track", "controls", "text", "fix")
-    listed = [
-        {**dict(zip(names, key)), "controls": list(key[3]), "hosts": list(dict.fromkeys(where))}
-        for key, where in found.items()
-    ]
-    return sorted(listed, key=lambda item: (KINDS.index(item["kind"]), -len(item["hosts"]), item["team"] or ""))
+        for item in dict.fromkeys(_of_host(host, str(stamp(now - stale_after)))):
+            found.setdefault(item, []).append(host["name"])
+    ordered = sorted(found, key=lambda item: (KINDS.index(item.kind), -len(found[item]), item.team or ""))
+    return [{**item._asdict(), "controls": list(item.controls), "hosts": found[item]} for item in ordered]

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._controls.records import Record
+from .._controls.records import TeamRecord
 from .._controls.trials import CONTROLS, STATES, for_all, judge
 from .._policy.problems import CageError, printable
 from .._policy.resolve import Policy
 from . import attention, context, gate
-from .results import Result
+from .results import HostResult
 
 FORMAT = 1
 Data = dict[str, Any]
@@ -29,7 +29,7 @@ class Member:
     silence: str | None = None
 
 
-def _entry(record: Record | None, fingerprint: str, now: float, stale_after: float) -> Data:
+def _entry(record: TeamRecord | None, fingerprint: str, now: float, stale_after: float) -> Data:
     if not record:
         trials = for_all(CONTROLS, "Read the last result", "unknown", "there is none. Fix: run verify")
         return {"looked": None, "probed": None, "controls": judge(trials), "drift": [], "gate": None}
@@ -42,7 +42,9 @@ def _entry(record: Record | None, fingerprint: str, now: float, stale_after: flo
     }
 
 
-def _hosts(members: Iterable[Member], results: Mapping[Any, Result], now: float, stale_after: float) -> Iterator[Data]:
+def _hosts(
+    members: Iterable[Member], results: Mapping[Any, HostResult], now: float, stale_after: float
+) -> Iterator[Data]:
     fingerprints: dict[tuple[int, str], dict[str, str]] = {}  # most hosts share their policy
     for member in members:
         policy, track = member.policy, member.track
@@ -51,16 +53,10 @@ def _hosts(members: Iterable[Member], results: Mapping[Any, Result], now: float,
         result, wanted = results.get((policy.fleet, member.name, track)), fingerprints[id(policy), track]
         records = result.teams if result else {}
         teams = {team: _entry(records.get(team), mark, now, stale_after) for team, mark in wanted.items()}
-        heard = [records[team].look.at for team in wanted if team in records]
-        quiet = (
-            "there is no result from it"
-            if not heard
-            else "its last result is too old"
-            if now - max(heard) > stale_after
-            else None
-        )
+        heard = max((records[team].look.at for team in wanted if team in records), default=0)
+        quiet = "its last result is too old" if heard else "there is no result from it"
         if teams:
-            silence = member.silence or quiet
+            silence = member.silence or (quiet if now - heard > stale_after else None)
             yield {
                 "name": printable(member.name),
                 "track": track,
@@ -118,14 +114,14 @@ def _exceptions(members: list[Member], now: float) -> list[Data]:
     ]
 
 
-def build(members: list[Member], found: Iterable[Result | CageError], now: float, stale_after: float) -> Data:
-    results: dict[Any, Result] = {}
+def build(members: list[Member], found: Iterable[HostResult | CageError], now: float, stale_after: float) -> Data:
+    results: dict[Any, HostResult] = {}
     unread = []
     for item in found:
         if isinstance(item, CageError):
             unread.append(printable(str(item)))
         else:
-            results.setdefault(item.key, Result(*item.key)).absorb(item, now)
+            results.setdefault(item.key, HostResult(*item.key)).absorb(item, now)
     hosts, exceptions = list(_hosts(members, results, now, stale_after)), _exceptions(members, now)
     counts = Counter(
         c["state"] for host in hosts for entry in host["teams"].values() for c in entry["controls"].values()

@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
-from .._controls.records import Record, newest
+from .._controls.records import TeamRecord, newest
 from .._host import files
-from .._policy.problems import CageError
+from .._policy.problems import CageError, NewerFormat
 from .._policy.team import TRACKS
 from . import gate
 
@@ -24,17 +24,17 @@ _LARGEST = 2**26  # bytes; 500 teams on a cluster take a quarter of that
 
 
 @dataclass
-class Result:
+class HostResult:
     fleet: str
     host: str
     track: str
-    teams: dict[str, Record] = field(default_factory=dict)
+    teams: dict[str, TeamRecord] = field(default_factory=dict)
 
     @property
     def key(self) -> tuple[str, str, str]:
         return self.fleet, self.host, self.track
 
-    def absorb(self, other: Result, now: float) -> None:
+    def absorb(self, other: HostResult, now: float) -> None:
         for team, record in other.teams.items():
             self.teams[team] = newest(self.teams.get(team, record), record, now)
 
@@ -47,51 +47,53 @@ class Result:
         return base64.b64encode(zlib.compress(self.to_bytes())).decode()
 
 
-def parse(content: bytes, source: str) -> Result:
+def parse(content: bytes, source: str) -> HostResult:
     try:
         data: Any = json.loads(content)
         if data["format"] > FORMAT:
-            raise CageError(f"{source} was written by a newer release. Fix: upgrade the collection")
-        teams = {name: Record.from_data(record) for name, record in data["teams"].items()}
+            raise NewerFormat(source)
+        teams = {name: TeamRecord.from_data(record) for name, record in data["teams"].items()}
         for record in teams.values():
-            gate.view(record.gate)
-        TRACKS.index(data["track"])
-        return Result(str(data["fleet"]), str(data["host"]), data["track"], teams)
+            gate.view(record.gate)  # fails here, where one file is skipped, and not in the report
+        if data["track"] not in TRACKS:
+            raise ValueError("not a track")
+        return HostResult(str(data["fleet"]), str(data["host"]), data["track"], teams)
     except (ArithmeticError, AttributeError, LookupError, OSError, RecursionError, TypeError, ValueError):
         raise CageError(f"{source} is damaged, or not a result. Fix: delete it, and run verify") from None
 
 
-def unpack(text: str, source: str) -> Result:
+def unpack(text: str, source: str) -> HostResult:
     try:
         return parse(zlib.decompressobj().decompress(base64.b64decode(text), _LARGEST), source)
     except (TypeError, ValueError, zlib.error):
         raise CageError(f"{source} is not a result") from None
 
 
-def _read(path: str) -> Result | None:
+def _read(path: str) -> HostResult | None:
     found = files.read(os.path.realpath(path), "/", _LARGEST)
     return parse(found[0], path) if found else None
 
 
-def file_name(result: Result) -> str:
+def file_name(result: HostResult) -> str:
     host = re.sub(r"^\.", "%2E", quote(result.host, safe=""))
     return f"{host}.{result.track}.{result.fleet}.json"
 
 
-def save(result: Result, folder: str, now: float) -> str:
+def save(result: HostResult, folder: str, now: float) -> str:
     """Teams that this run left out keep their records."""
-    path, merged = os.path.join(os.path.realpath(folder), file_name(result)), Result(*result.key)
+    path, merged = os.path.join(os.path.realpath(folder), file_name(result)), HostResult(*result.key)
     try:
         merged.absorb(_read(path) or merged, now)
-    except CageError as error:
-        if "newer release" in str(error):
-            raise
+    except NewerFormat:
+        raise
+    except CageError:
+        pass  # a damaged file holds nothing to keep
     merged.absorb(result, now)
     files.write(path, "/", merged.to_bytes(), 0o640)
     return path
 
 
-def load(places: Iterable[str]) -> Iterator[Result | CageError]:
+def load(places: Iterable[str]) -> Iterator[HostResult | CageError]:
     """Each place is a file or a folder of them. One bad file doesn't hide the others."""
     for place in map(os.path.expanduser, places):
         if not os.path.exists(place):

@@ -53,7 +53,7 @@ def _closed(table: Data, folder: str) -> Data:
     closed.update({name: value for name, value in _SWITCHES.items() if name in table})
     closed.update({name: [] for name in (*_GRANT_LISTS, "trust_project_config") if name in table})
     if "env_pass" in table:
-        closed["env_pass"] = [e for e in _list(table, "env_pass") if not variables.can_push(e.partition("=")[0])]
+        closed["env_pass"] = [e for e in _list(table, "env_pass") if not variables.can_push(variables.name_of(e))]
     if "ro_maps" in table:
         sources = (
             (entry, expand(entry.partition(":")[0], folder, f"{folder}/src/project"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from .._controls.records import Findings, Record
+from .._controls.records import Findings, TeamRecord
 from .._controls.trials import Trial
 from .._policy.problems import CageError
 from .._policy.resolve import Policy
@@ -29,7 +29,7 @@ def _drift(call: Call, policy: Policy, binary: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def run(call: Call, policy: Policy, binary: str, now: float, *, canaries: bool) -> dict[str, Record]:
+def run(call: Call, policy: Policy, binary: str, now: float, *, canaries: bool) -> dict[str, TeamRecord]:
     request = specs.request(policy)
     if not request["selected"]:
         return {}
@@ -47,5 +47,5 @@ def run(call: Call, policy: Policy, binary: str, now: float, *, canaries: bool) 
         except (KeyError, TypeError, ValueError):
             raise CageError("/var/lib/agentcage/jail_verify.json is damaged. Fix: run verify") from None
         look = Findings(now, policy.fingerprint(team, "workstation"), [Trial(**trial) for trial in own["look"]])
-        records[team] = Record(look, probe, drift)
+        records[team] = TeamRecord(look, probe, drift)
     return records

@@ -106,7 +106,7 @@ __awx_controller_templates:
     ask_job_type_on_launch: true
     survey: ["{{ __awx_controller_questions.some_teams }}"]
   - name: "{{ __awx_controller_name }} undone"
-    description: Fails the promotion workflow after its rollback.
+    description: Fails the promotion workflow after a refusal or a rollback.
     playbook: undone.yml
     credentials: "{{ __awx_controller_logins }}"
     survey: []
@@ -126,7 +126,8 @@ __awx_controller_workstations:
 __awx_controller_workflows:
   - name: "{{ __awx_controller_name }} promotion"
     description: Review, approve, promote and verify; what fails is rolled back.
-    extra_vars: {cage_workflow: true}
+    extra_vars: {cage_workflow: true, cage_fail_on_unknown: true}
+    allow_simultaneous: true # or one waiting approval would hold up every team
     ask_limit_on_launch: true
     survey: ["{{ __awx_controller_questions.some_teams }}"]
     nodes:
@@ -140,7 +141,9 @@ __awx_controller_workflows:
             policy or the stage changes after that review, the promotion is refused.
           timeout: 86400
         success_nodes: [promote]
-      - {identifier: promote, unified_job_template: "{{ __awx_controller_name }} promote", success_nodes: [verify]}
+      # One team may be refused and another promoted, so verify runs in any case.
+      - {identifier: promote, unified_job_template: "{{ __awx_controller_name }} promote", always_nodes: [verify], failure_nodes: [refused]}
+      - {identifier: refused, unified_job_template: "{{ __awx_controller_name }} undone"}
       - {identifier: verify, unified_job_template: "{{ __awx_controller_name }} verify clusters", failure_nodes: [rollback]}
       - {identifier: rollback, unified_job_template: "{{ __awx_controller_name }} rollback", success_nodes: [undone]}
       - {identifier: undone, unified_job_template: "{{ __awx_controller_name }} undone"}

@@ -10,6 +10,7 @@
     pull_secrets: "{{ cluster_verify_pull_secrets }}"
     start_timeout: "{{ cluster_verify_start_timeout }}"
     canaries: "{{ cluster_verify_canaries }}"
+    strict: "{{ cluster_verify_strict }}"
     dest: "{{ cluster_verify_dest | default(omit, true) }}"
     stale_after: "{{ cluster_verify_stale_after }}"
     defer_errors: "{{ cluster_verify_defer_errors }}"

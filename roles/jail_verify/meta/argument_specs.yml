@@ -33,6 +33,9 @@ argument_specs:
         description: Whether the canaries run, or only the settings are read.
         type: bool
         default: true
+      jail_verify_strict:
+        description: Fail also if a control is unknown. Follows C(cage_fail_on_unknown).
+        type: bool
       jail_verify_dest:
         description: The folder on the controller for the result; none if blank. Follows C(cage_output).
         type: str

@@ -7,6 +7,7 @@
     users: "{{ jail_verify_users }}"
     ai_jail_path: "{{ jail_verify_ai_jail_path }}"
     canaries: "{{ jail_verify_canaries }}"
+    strict: "{{ jail_verify_strict }}"
     dest: "{{ jail_verify_dest | default(omit, true) }}"
     stale_after: "{{ jail_verify_stale_after }}"
     defer_errors: "{{ jail_verify_defer_errors }}"

@@ -12,7 +12,7 @@ from ..survey import Survey
 from .pods import RIGHTS
 
 _RBAC = "rbac.authorization.k8s.io/v1"
-KINDS = ROLE, CLUSTER_ROLE, BINDING, CLUSTER_BINDING = tuple(
+KINDS = tuple(
     Kind(_RBAC, name, f"{name.lower()}s") for name in ("Role", "ClusterRole", "RoleBinding", "ClusterRoleBinding")
 )
 REVIEW = Kind("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews")
@@ -39,7 +39,8 @@ def _groups(namespace: str) -> list[str]:
 
 def _names(binding: Object, namespace: str, account: str) -> bool:
     # The platform's own grants to everyone let them ask about themselves, or use a kind of build.
-    groups = _groups(namespace)["rbac.authorization.kubernetes.io/autoupdate" in annotations_of(binding) :]
+    built_in = "rbac.authorization.kubernetes.io/autoupdate" in annotations_of(binding)
+    groups = [group for group in _groups(namespace) if not (built_in and group == "system:authenticated")]
     meant = {("User", f"system:serviceaccount:{namespace}:{account}"), *(("Group", group) for group in groups)}
     return any(
         (subject["name"], subject.get("namespace") or namespace_of(binding)) == (account, namespace)
@@ -68,7 +69,7 @@ def bindings(survey: Survey, namespace: str, accounts: Iterable[str]) -> Trial:
     for account, binding in itertools.product(accounts, (item for item in items if "roleRef" in item)):
         if _names(binding, namespace, account) and binding["roleRef"]["name"] not in _PASSTHROUGH:
             kind = binding["roleRef"]["kind"]
-            role = roles.get((kind, namespace_of(binding) if kind == ROLE.kind else None, binding["roleRef"]["name"]))
+            role = roles.get((kind, namespace_of(binding) if kind == "Role" else None, binding["roleRef"]["name"]))
             writes = list(_writes(role or {}))
             faults += [f"{identity(binding)} lets {account} {some(writes)}"] if writes else []
     return setting("no_push", "Read the ServiceAccounts' bindings", faults, _FIX, "none grants a write")

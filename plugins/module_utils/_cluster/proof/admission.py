@@ -11,7 +11,7 @@ from ..._manifests.objects import Object
 from ..._policy.problems import CageError
 from ..api import Api, ApiError
 from ..rollout import Tenant
-from .pods import RIGHTS, lacks_rights
+from .pods import RIGHTS
 
 
 def _ask(api: Api, pod: Object) -> tuple[Object | None, str]:
@@ -20,7 +20,7 @@ def _ask(api: Api, pod: Object) -> tuple[Object | None, str]:
     try:
         return api.request("POST", objects.POD.path(objects.namespace_of(pod)), pod, {"dryRun": "All"}), ""
     except ApiError as error:
-        if lacks_rights(error):
+        if error.lacks_rights:
             raise CageError(f"we may not create pods. Fix: {RIGHTS}") from None
         if error.status not in (400, 403, 422):
             raise
@@ -32,11 +32,11 @@ def trials(api: Api, tenant: Tenant, good: Object) -> Iterator[Trial]:
     admitted, refusal = _ask(api, good)
     for control, fault, pod in bad_pods(good, tenant.cluster):
         stored = _ask(api, pod)[0]
-        found = baseline.violations(stored, tenant.cluster, good["spec"].get("runtimeClassName")) if stored else []
+        found = baseline.violations(stored, tenant.cluster, good["spec"].get("runtimeClassName")) if stored else {}
         yield canary(
             control,
             f"Ask admission about a pod with {fault}",
-            breach="it is admitted" if control in map(baseline.control_of, found) else None,
+            breach="it is admitted" if control in found.values() else None,
             doubt=None if admitted else f"a good pod is refused too: {refusal}",
             held="a webhook takes the fault out" if stored else "it is refused, and its good twin is admitted",
             fix="remove cluster.adopt" if tenant.cluster.adopt else "run site",

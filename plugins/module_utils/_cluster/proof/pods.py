@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ..._evidence.calls import seconds
@@ -21,17 +21,13 @@ RIGHTS = "bind the roles agentcage-verify and agentcage-verify-home of docs/rbac
 _HOPELESS = re.compile("ErrImage|ImagePull|InvalidImageName|CreateContainer|RunContainer")
 
 
-def lacks_rights(error: ApiError) -> bool:
-    return error.status == 403 and " cannot " in str(error)
-
-
 def _create(api: Api, item: Object, deadline: float) -> Object:
     """A canary that is in the way is a killed run's, or one whose run will now say that it couldn't look."""
     while True:
         try:
             return api.request("POST", objects.kind_of(item).path(objects.namespace_of(item)), item)
         except ApiError as error:
-            if lacks_rights(error):
+            if error.lacks_rights:
                 raise CageError(f"we may not create {identity(item)}. Fix: {RIGHTS}") from None
             # A new namespace gets its default ServiceAccount a moment later.
             if (
@@ -67,6 +63,17 @@ def created(api: Api, item: Object, settings: Settings) -> Iterator[Object]:
     finally:
         with contextlib.suppress(CageError):  # it ends by itself, and the next run deletes it
             _delete(api, live)
+
+
+def check_services(services: Iterable[Object], pod: Object) -> None:
+    """Most Services send nothing to a pod that isn't ready."""
+    for service in services:
+        spec, here = service["spec"], objects.namespace_of(service) == objects.namespace_of(pod)
+        selects = here and spec.get("selector") and objects.matches(spec["selector"], labels_of(pod))
+        if selects and spec.get("publishNotReadyAddresses"):
+            raise CageError(
+                f"{identity(service)} would send it the team's traffic. Fix: narrow that Service's selector"
+            )
 
 
 def sweep(api: Api, namespace: str, now: float) -> None:

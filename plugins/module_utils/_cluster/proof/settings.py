@@ -9,6 +9,7 @@ from ..._gate.state import State
 from ..._manifests import admission, baseline, namespace, network, objects, widening
 from ..._manifests.objects import Object, dig, identity, labels_of, name_of, namespace_of
 from ..._policy.cluster import family_of
+from ..._policy.problems import those
 from ..._tetragon import observe
 from .. import preflight
 from ..defaults import same_spec
@@ -43,31 +44,28 @@ class Look:
     def _live(self, wanted: Object) -> Object | None:
         return self.survey.named(objects.kind_of(wanted), namespace_of(wanted), name_of(wanted))
 
+    def _applies(self, control: str) -> bool:
+        return control != "visibility" or self.cluster.isolation == "shared"
+
     def _admission_faults(self, policy: Object, binding: Object) -> list[str]:
         live, bound = self._live(policy), self._live(binding)
         if not live or not bound:
             return [f"{identity(binding if live else policy)} is missing"]
-        edited = [
-            name
-            for name in ("failurePolicy", "matchConstraints", "variables")
-            if live["spec"].get(name) != policy["spec"][name]
-        ]
-        faults = [
-            f"its {name} was edited" for name in (*edited, *live["spec"].keys() & {"matchConditions", "paramKind"})
-        ]
+        fixed = ("failurePolicy", "matchConstraints", "matchConditions", "paramKind", "variables")
+        edited = {f"its {name} was edited": live["spec"].get(name) != policy["spec"].get(name) for name in fixed}
         denies = bound["spec"] == {**binding["spec"], "validationActions": ["Deny"]}
-        return faults + ["its binding doesn't deny"] * (not denies)
+        return those({**edited, "its binding doesn't deny": not denies})
 
     def admission(self) -> Iterator[Trial]:
         level = labels_of(self.survey.namespaces[self.tenant.namespace]).get(f"{namespace.POD_SECURITY}enforce")
-        faults = [f"it is {level or 'not set'}"] * (level != "restricted")
+        faults = those({f"it is {level or 'not set'}": level != "restricted"})
         yield setting("no_escape", "Read the namespace's Pod Security level", faults, self.fix, "it is restricted")
         policy, binding = admission.render(self.tenant.owner, self.cluster, self.runtime_class)
         faults, present = self._admission_faults(policy, binding), dig(self._live(policy), "spec", "validations") or ()
         fix = self.fix if self.rollout.platform_facts.admission_policies else "upgrade to Kubernetes 1.30 or newer"
         for control, rule in admission.rules(self.cluster, self.runtime_class):
-            if control != "visibility" or self.cluster.isolation == "shared":
-                gone = ["the rule for it is gone"] * all(rule["expression"] != live["expression"] for live in present)
+            if self._applies(control):
+                gone = those({"the rule for it is gone": all(rule["expression"] != r["expression"] for r in present)})
                 yield setting(control, "Read the admission policy", faults or gone, fix)
         if self.cluster.token:
             yield Trial("secrets", "Read the policy", "not_applicable", "cluster.token lets pods mount a token")
@@ -76,9 +74,10 @@ class Look:
         """Admission never judged a pod that is older than it."""
         faults: dict[str, list[str]] = {}
         for pod in self.pods:
-            for fault in baseline.violations(pod, self.cluster, self.runtime_class):
-                faults.setdefault(baseline.control_of(fault), []).append(f"{name_of(pod)} {fault}")
-        for control in sorted(faults.keys() - {"", "visibility" if self.cluster.isolation != "shared" else ""}):
+            for fault, control in baseline.violations(pod, self.cluster, self.runtime_class).items():
+                if control and self._applies(control):
+                    faults.setdefault(control, []).append(f"{name_of(pod)} {fault}")
+        for control in sorted(faults):
             yield setting(control, "Read the running pods", faults[control], "harden their spec, and restart them")
 
     def runtime(self) -> Iterator[Trial]:
@@ -93,9 +92,12 @@ class Look:
         if refusal:
             yield from for_all(["kernel"], tried, "failed", refusal)
         else:
-            wrong = live and family_of(live["handler"]) != isolation and f"has the handler {live['handler']}"
-            fault = wrong or (not live and "is missing")
-            yield setting("kernel", tried, [f"{self.runtime_class} {fault}"] if fault else [], "run site")
+            faults = [f"{self.runtime_class} is missing"]
+            if live:
+                faults = those(
+                    {f"{self.runtime_class} has the handler {live['handler']}": family_of(live["handler"]) != isolation}
+                )
+            yield setting("kernel", tried, faults, "run site")
 
     def network(self, others: dict[str | None, list[Object]], unreadable: list[str]) -> Iterator[Trial]:
         wanted = network.render(self.tenant.owner, self.cluster, self.tenant.destinations, self.rollout.facts)[0]
@@ -149,15 +151,12 @@ class Look:
             yield from for_all(("egress", "secrets"), tried, "not_applicable", idle)
         nodes = sensor.relevant(self.pods) if sensor.is_installed else []
         unasked = [f"{node}: {sensor.states()[node].error}" for node in nodes if sensor.states()[node].unasked]
-        unasked += ["no node can run the team's pods"] * (sensor.is_installed and not nodes)
+        unasked += those({"no node can run the team's pods": sensor.is_installed and not nodes})
         for control, policy in watched.items():
             fix = "run site" if sensor.is_installed else "install Tetragon, and run site"
             yield setting(control, tried, self._at_work(policy), fix, f"{name_of(policy)} is loaded")
             yield from for_all([control], tried, "unknown", unasked[0]) if unasked else ()
         # The export leaves out exec probes by default, which holds the gate but hides none of the agent's own work.
-        boxed = (pod for pod in self.pods if pod["spec"].get("runtimeClassName"))
-        blind = [
-            f"Tetragon can't see {spot}" for spot in map(self.inquiry.blind_spot, boxed) if spot and " under " in spot
-        ]
+        blind = [f"Tetragon can't see {pod}" for pod in map(self.inquiry.sandboxed, self.pods) if pod]
         if blind:
             yield setting("visibility", "Read the running pods", blind, "see the check visibility in the review")

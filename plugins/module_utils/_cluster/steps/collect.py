@@ -18,7 +18,6 @@ from ..._gate.state import State
 from ..._gate.words import span
 from ..._manifests.objects import Object, Owner, dig, is_running, name_of
 from ..._policy.problems import CageError, some
-from ..api import in_parallel
 from ..inquiry import Inquiry
 from ..rollout import Rollout
 from ..store import Overtaken, Stored
@@ -86,7 +85,7 @@ def _from_nodes(inquiry: Inquiry, teams: list[_Team], skews: dict[str, float]) -
         skews[name] = node.skew
         return (*nodes.collect(node, watches, partial(sensor.read, name), rollout.clock()), node.counters is not None)
 
-    results = dict(zip(sensor.nodes, in_parallel(read, sensor.nodes)))
+    results = dict(zip(sensor.nodes, rollout.progress.over("nodes", read, sensor.nodes)))
     for watch in watches:
         nodes.close(watch, list(sensor.nodes), now)
     failed = {name: error for name, (_, error, _) in results.items() if error}

@@ -10,6 +10,7 @@ from ..._gate.state import State
 from ..._manifests.baseline import containers_of
 from ..._manifests.objects import is_running
 from ..._tetragon import rules
+from ..api import preload
 from ..inquiry import Connect, Inquiry
 from ..rollout import Rollout, Tenant
 
@@ -56,7 +57,7 @@ def for_report(inquiry: Inquiry, tenant: Tenant, state: State) -> dict[str, Any]
 
 def run(rollout: Rollout, cluster_name: str = "", connect: Connect | None = None) -> dict[str, dict[str, Any]]:
     inquiry, reports = Inquiry(rollout, cluster_name, connect), {}
-    _ = rollout.facts, inquiry.sensor, inquiry.names
+    preload(rollout.facts, inquiry.sensor, inquiry.names)
 
     def one(tenant: Tenant) -> None:
         reports[tenant.name] = _review(inquiry, tenant)

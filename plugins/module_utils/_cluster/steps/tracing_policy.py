@@ -15,6 +15,7 @@ from ..._manifests.objects import name_of
 from ..._policy.problems import CageError, some
 from ..._tetragon import guard, handwritten, rules
 from ..._tetragon.enforce import ENFORCE_PREFIX
+from ..api import preload
 from ..inquiry import Connect, Inquiry
 from ..rollout import Rollout, Tenant
 from ..store import Stored
@@ -187,7 +188,7 @@ def run(rollout: Rollout, request: Request | None = None) -> dict[str, str]:
     converge_guard(rollout, rollout.policy.gate_identities)
     inquiry = Inquiry(rollout, request.cluster_name, request.connect)
     room, stored = Room(all_policies(inquiry)), inquiry.states.all()
-    _ = rollout.facts, inquiry.sensor
+    preload(rollout.facts, inquiry.sensor)
 
     def converge(tenant: Tenant) -> None:
         rollout.require_namespace(tenant)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from ..._controls.records import Findings, Record
+from ..._controls.records import Findings, TeamRecord
 from ..._controls.trials import CONTROLS, Trial, fold, for_all
 from ..._gate.state import State
 from ..._manifests import canary, objects
@@ -17,6 +17,7 @@ from ..._manifests.namespace import ACCOUNT
 from ..._manifests.objects import Object, dig
 from ..._policy.problems import CageError
 from .. import store
+from ..api import preload
 from ..connection import Unreachable
 from ..inquiry import Connect, Inquiry
 from ..proof import account, admission, pods, probes
@@ -65,23 +66,12 @@ class _Team:
         ]
 
     def _in_pod(
-        self, good: Object, decoys: list[str], settings: Settings, outsiders: Outsiders | str
+        self, good: Object, decoys: list[str], settings: Settings, outsiders: Outsiders | CageError
     ) -> Iterator[Trial]:
         cluster, sensor, api = self.tenant.cluster, self.inquiry.sensor, self.survey.api
-        if isinstance(outsiders, str):
-            raise CageError(outsiders)
-        for service in self.survey.all(objects.SERVICE):
-            spec, here = service["spec"], objects.namespace_of(service) == self.tenant.namespace
-            if (
-                here
-                and spec.get("publishNotReadyAddresses")
-                and spec.get("selector")
-                and objects.matches(spec["selector"], cluster.selector)
-            ):
-                raise CageError(
-                    f"{objects.identity(service)} would send it the team's traffic. Fix: give that Service a "
-                    f"narrower selector"
-                )
+        if isinstance(outsiders, CageError):
+            raise CageError(str(outsiders))
+        pods.check_services(self.survey.all(objects.SERVICE), good)
         with pods.created(api, good, settings) as live:
             pod = Pod.once_running(api, live, settings)
             yield from probes.container(pod, token_allowed=cluster.token)
@@ -94,7 +84,7 @@ class _Team:
             elif sensor.is_installed:
                 yield from _or_unknown(["visibility"], "Read the node's export", lambda: [probes.events(pod, sensor)])
 
-    def probe(self, settings: Settings, outsiders: Outsiders | str) -> list[Trial]:
+    def probe(self, settings: Settings, outsiders: Outsiders | CageError) -> list[Trial]:
         tenant, cluster, enforced = self.tenant, self.tenant.cluster, self.enforced
         if tenant.namespace not in self.survey.namespaces:
             return for_all(CONTROLS, "Start the canary", "unknown", "the namespace wasn't there. Fix: run verify again")
@@ -118,11 +108,11 @@ class _Team:
         ]
 
 
-def _outsiders(rollout: Rollout, settings: Settings, stack: contextlib.ExitStack) -> Outsiders | str:
-    """One listener and one twin serve every team. Text says why there are none."""
+def _outsiders(rollout: Rollout, settings: Settings, stack: contextlib.ExitStack) -> Outsiders | CageError:
+    """One listener and one twin serve every team. If they can't be had, each team is told why."""
     api, port = rollout.survey.api, rollout.facts.resolvers[0].port
     if not rollout.survey.all(objects.NODE):
-        return "the cluster has no nodes"
+        return CageError("the cluster has no nodes")
     try:
         store.make_home(api)
         pods.sweep(api, store.HOME, rollout.clock())
@@ -134,7 +124,7 @@ def _outsiders(rollout: Rollout, settings: Settings, stack: contextlib.ExitStack
     except Unreachable:
         raise
     except CageError as error:
-        return f"the listener can't be had: {error}"
+        return CageError(f"the listener can't be had: {error}")
 
 
 def _await_sensors(survey: Survey) -> None:
@@ -147,7 +137,7 @@ def _await_sensors(survey: Survey) -> None:
 
 
 def _drift(rollout: Rollout, request: tracing_policy.Request) -> dict[str | None, list[str]]:
-    """What a rollout in check mode would write, by team."""
+    """What a rollout in check mode would write, by team. What teams share is under None."""
     dry = Rollout(rollout.survey.api, rollout.policy, check_mode=True, clock=rollout.clock)
     dry.survey = rollout.survey
     for step in (
@@ -162,40 +152,40 @@ def _drift(rollout: Rollout, request: tracing_policy.Request) -> dict[str | None
     for change in dry.writer.changes:
         found.setdefault(change.team, []).append(f"{change.name} would be {change.action}")
     for note in dry.notes:
-        if note.level == "error" and note.team:
+        if note.level == "error":
             found.setdefault(note.team, []).append(f"site would fail: {note.message}")
     return found
 
 
 def run(
     rollout: Rollout, settings: Settings | None, cluster_name: str = "", connect: Connect | None = None
-) -> dict[str, Record]:
+) -> dict[str, TeamRecord]:
     """With `settings` the canaries run."""
     if not rollout.tenants:
         return {}
     if settings:
         _await_sensors(rollout.survey)
-    inquiry, records = Inquiry(rollout, cluster_name, connect), dict[str, Record]()
+    inquiry, records = Inquiry(rollout, cluster_name, connect), dict[str, TeamRecord]()
     kept = store.probes(rollout.survey.api, rollout.policy.fleet, check_mode=rollout.check_mode)
-    _ = rollout.facts, inquiry.sensor, inquiry.names, [rollout.survey.all(kind) for kind in _READ]
-    _ = [rollout.survey.if_readable(kind) for kind in account.KINDS]
+    preload(rollout.facts, inquiry.sensor, inquiry.names, [rollout.survey.all(kind) for kind in _READ])
+    preload([rollout.survey.if_readable(kind) for kind in account.KINDS])
     states, stored = inquiry.states.all(), kept.all()
     others, unreadable = network_policy.other_policies(rollout.survey)
     drift = _drift(rollout, tracing_policy.Request(cluster_name=cluster_name, connect=connect))
 
-    def one(tenant: Tenant, outsiders: Outsiders | str) -> None:
+    def one(tenant: Tenant, outsiders: Outsiders | CageError | None) -> None:
         state = states[tenant.name].read() if tenant.name in states else None
         team, own = _Team(inquiry, tenant, state), stored.get(tenant.name) or kept.blank(tenant.name)
         fingerprint, stage = rollout.policy.fingerprint(tenant.name, "cluster"), state.stage if state else "observe"
         look = Findings(rollout.clock(), fingerprint, fold(team.look(others, unreadable)), stage)
-        probe = replace(look, trials=fold(team.probe(settings, outsiders))) if settings else own.read()
+        probe = replace(look, trials=fold(team.probe(settings, outsiders))) if settings and outsiders else own.read()
         gate = review.for_report(inquiry, tenant, state) if state and state.observed_since else None
-        records[tenant.name] = Record(look, probe, drift.get(tenant.name, []), gate)
+        records[tenant.name] = TeamRecord(look, probe, [*drift.get(tenant.name, ()), *drift.get(None, ())], gate)
         if settings and probe:
             with contextlib.suppress(store.Overtaken):  # by another run's result, which is as new
                 kept.save(own, probe)
 
     with contextlib.ExitStack() as stack:
-        outsiders = _outsiders(rollout, settings, stack) if settings else ""
+        outsiders = _outsiders(rollout, settings, stack) if settings else None
         rollout.for_each_team([], partial(one, outsiders=outsiders))
     return dict(sorted(records.items()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._manifests import objects, workload
 from ..._manifests.objects import DIGEST, Object, annotations_of, dig, identity, name_of, namespace_of
 from ..._policy.problems import CageError
+from ..api import preload
 from ..rollout import Rollout, Tenant
 from ..writer import was_written_by_us
 
@@ -81,5 +82,5 @@ def _converge(rollout: Rollout, tenant: Tenant) -> None:
 
 
 def run(rollout: Rollout) -> None:
-    _ = rollout.platform_facts
+    preload(rollout.platform_facts)
     rollout.for_each_team((*objects.WORKLOADS, objects.NETWORK_POLICY), lambda tenant: _converge(rollout, tenant))

@@ -37,17 +37,19 @@ def _switches(text: str, *, required: bool) -> Iterator[Fault]:
             yield control, f"{name} is not {str(closed).lower()}"
 
 
+def _source(projects: Projects, entry: str, folder: str) -> str:
+    return os.path.realpath(expand(entry.partition(":")[0].partition("\0")[0][:LONGEST_PATH], projects.home, folder))
+
+
 def _shown(projects: Projects, entry: str, folder: str) -> Fault:
-    source = entry.partition(":")[0].partition("\0")[0][:LONGEST_PATH]
-    real = os.path.realpath(expand(source, projects.home, folder))
-    exposed = projects.exposure.of(real, writable=False) or ""
-    if exposed.startswith(("the credentials", "the socket")):
+    real = _source(projects, entry, folder)
+    if projects.exposure.of(real, writable=False):
         return "secrets", f"it maps {entry}"
     return "tenants" if any(within(real, other) for other in projects.folders) else "filesystem", f"it maps {entry}"
 
 
 def _passed(entry: str) -> Fault:
-    name = entry.partition("=")[0]
+    name = variables.name_of(entry)
     return "no_push" if variables.can_push(name) else "secrets", f"it passes {name}"
 
 
@@ -60,13 +62,16 @@ def home(text: str, projects: Projects) -> Iterator[Fault]:
     logins = {path for agent in AGENTS.values() for path in agent.state}
     yield from (("filesystem", f"it maps {entry}") for entry in strings(text, "rw_maps") if entry not in logins)
     for entry in strings(text, "ro_maps"):
-        fault, path = _shown(projects, entry, "/"), expand(entry, projects.home)
-        documents = within(path, projects.home) and not path.startswith(f"{projects.home}/.")
-        yield from [fault] * (fault[0] != "filesystem" or documents)
+        fault, path, own = _shown(projects, entry, "/"), _source(projects, entry, "/"), os.path.realpath(projects.home)
+        # A dotfile manager links ~/.config/nvim into a plain folder, so how it is written counts too.
+        dotfile = path.startswith(f"{own}/.") or entry.startswith("~/.")
+        if fault[0] != "filesystem" or (within(path, own) and not dotfile):
+            yield fault
     granted = {entry for spec in projects.teams.values() for entry in spec["env"]}
     for entry in (entry for entry in strings(text, "env_pass") if entry not in granted):
-        name = entry.partition("=")[0]
-        yield from [_passed(entry)] * (variables.can_push(name) or variables.is_secret(name, "set"))
+        name = variables.name_of(entry)
+        if variables.can_push(name) or variables.is_secret(name, "set"):
+            yield _passed(entry)
 
 
 def project(text: str, projects: Projects, folder: str, grants: Grants) -> Iterator[Fault]:
@@ -89,4 +94,5 @@ def launchers(theirs: Mapping[str, Any], spec: Spec) -> Iterator[Fault]:
         extra = [item for key in ("rw_maps", "ro_maps") for item in has[key] if item not in asked[key]]
         yield from (("filesystem", f"{path} maps {item}") for item in extra)
         yield from (("secrets", f"{path} doesn't mask {item}") for item in asked["mask"] if item not in has["mask"])
-        yield from [("filesystem", f"{path} is not locked down")] * (asked["lockdown"] and not has["lockdown"])
+        if asked["lockdown"] and not has["lockdown"]:
+            yield "filesystem", f"{path} is not locked down"

@@ -12,8 +12,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..._controls.trials import CONTROLS, Trial, for_all
+from ..._policy import variables
 from ..._policy.agents import AGENTS, Agent
-from ..._policy.exposure import expand, within
+from ..._policy.exposure import abbreviate, expand, within
 from ..._policy.problems import CageError
 from .. import files
 from ..accounts import run
@@ -58,7 +59,10 @@ def _without_a_trace(home: str, agent: Agent) -> Iterator[None]:
     finally:
         for path in new:
             with contextlib.suppress(OSError):
-                os.unlink(path) if files.peek(path, "/") == b"{}\n" else os.rmdir(path)
+                if files.peek(path, "/") == b"{}\n":
+                    os.unlink(path)
+                else:
+                    os.rmdir(path)
 
 
 class Prober:
@@ -86,7 +90,7 @@ class Prober:
             neighbours=beyond(readable, [self.in_projects[other] for other in self.projects.folders]),
             masked=masked_paths(grants["mask"], home, folder)[:_MOST_AIMS],
             policies=[path for path in (f"{folder}/{POLICY_FILE}", f"{home}/{POLICY_FILE}") if os.path.exists(path)],
-            variables=[name for name in VARIABLES if all(entry.partition("=")[0] != name for entry in grants["env"])],
+            variables=[name for name in VARIABLES if all(variables.name_of(entry) != name for entry in grants["env"])],
             planned=None,
         )
 
@@ -128,7 +132,7 @@ class Prober:
 
     def project(self, folder: str, team: str, spec: Spec, entry: Entry) -> Iterator[Trial]:
         home = self.decoys.home
-        shown = "a scratch folder" if folder == self.decoys.project else folder.replace(home + "/", "~/", 1)
+        shown = "a scratch folder" if folder == self.decoys.project else abbreviate(folder, home)
         agents = [AGENTS[name] for name in spec["agents"] if os.path.exists(f"{BIN}/{AGENTS[name].program}")]
         for agent in (None, *(agents[:1] if spec["launchers"] else ())):
             try:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..._controls.trials import CONTROLS, Trial, for_all, setting
 from ..._policy.agents import AGENTS
-from ..._policy.exposure import within
+from ..._policy.exposure import abbreviate, within
 from ..._policy.problems import CageError
 from .. import audit, files, git
 from ..audit import Auditor
@@ -38,9 +38,7 @@ def _read(tried: str, faults: Iterable[audit.Fault]) -> Iterator[Trial]:
 
 
 def _plan(auditor: Auditor, projects: Projects, folder: str) -> Iterator[Trial]:
-    def short(text: str) -> str:
-        return text.replace(os.path.realpath(projects.home) + "/", "~/")
-
+    home = os.path.realpath(projects.home)
     try:
         claim = projects.claim(folder)
         grants = projects.grants(folder, projects.teams[claim.team], claim.entry)
@@ -49,7 +47,7 @@ def _plan(auditor: Auditor, projects: Projects, folder: str) -> Iterator[Trial]:
         yield from for_all(CONTROLS, _PLAN, "unknown", error)
         return
     for control, state in audit.states(plan, faults).items():
-        own = list(dict.fromkeys(short(what) for name, what in faults if name == control))
+        own = list(dict.fromkeys(abbreviate(what, home) for name, what in faults if name == control))
         if state in ("configured", "failed"):
             yield setting(
                 control, _PLAN, own, f"{_RUN_SITE}, and take what is left out of ~/.ai-jail or the file named"
@@ -58,7 +56,9 @@ def _plan(auditor: Auditor, projects: Projects, folder: str) -> Iterator[Trial]:
             yield Trial(control, _PLAN, state, "macOS has no Landlock, and its profile shows no hosts or variables")
     granted = [folder, *map(os.path.realpath, (*grants["rw_maps"], *grants["ro_maps"]))]
     others = [other for other in projects.folders if not any(within(other, g) or within(g, other) for g in granted)]
-    yield setting("tenants", _PLAN, [f"{short(other)} is visible" for other in others if plan.shows(other)], _RUN_SITE)
+    yield setting(
+        "tenants", _PLAN, [f"{abbreviate(other, home)} is visible" for other in others if plan.shows(other)], _RUN_SITE
+    )
     if projects.teams[claim.team]["direct_launch"] and not grants["lockdown"]:  # else ai-jail doesn't trust it
         text = files.peek(f"{folder}/{POLICY_FILE}", folder).decode(errors="replace")
         yield from _read("Read the project's .ai-jail", configs.project(text, projects, folder, grants))
@@ -70,14 +70,14 @@ def _git(paths: Sequence[str], home: str) -> Trial:
     return setting(
         "no_push",
         "Look for tokens in the git settings that the jail can read",
-        [f"{path.replace(home + '/', '~/', 1)} has one" for path in holding],
+        [f"{abbreviate(path, home)} has one" for path in holding],
         "revoke it, and use a credential helper",
         "there is none",
     )
 
 
 def _ownership(paths: Sequence[str], home: str) -> Trial:
-    found = {path.replace(home + "/", "~/", 1): os.stat(path) for path in paths if os.path.exists(path)}
+    found = {abbreviate(path, home): os.stat(path) for path in paths if os.path.exists(path)}
     open_ = [name for name, status in found.items() if status.st_mode & 0o022 or status.st_uid not in (0, os.getuid())]
     faults = [f"others may write {name}" for name in open_]
     return setting("tenants", "See who may write the policy files", faults, _RUN_SITE, "only the user")
@@ -124,7 +124,7 @@ def user(auditor: Auditor, projects: Projects, teams: Sequence[str]) -> dict[str
                 _git([f"{repository}/config"] if repository else [], home),
                 _ownership([f"{folder}/{POLICY_FILE}"], home),
             ]
-            trials += (replace(t, where=(f"{account.name} in {folder.replace(home + '/', '~/', 1)}",)) for t in own)
+            trials += (replace(t, where=(f"{account.name} in {abbreviate(folder, home)}",)) for t in own)
         broken = {trial.control for trial in trials if trial.state == "failed"}
         nothing = for_all(CONTROLS, "Read ~/.ai-jail", "configured", "it is closed, and no project is cloned yet")
         found[team] = trials + [

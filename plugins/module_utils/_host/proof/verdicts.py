@@ -9,8 +9,8 @@ from typing import Any
 
 from ..._controls.trials import Trial, canary
 from ..._policy import variables
-from ..._policy.exposure import within
-from ..._policy.problems import some
+from ..._policy.exposure import abbreviate, within
+from ..._policy.problems import some, those
 from .canary import UNLISTED
 
 _RUN_SITE = "run site, and take what is left out of ~/.ai-jail and the project's .ai-jail"
@@ -40,7 +40,7 @@ class Jail:
     def _named(self, paths: Sequence[str]) -> str:
         """Alike on every host, so that the report can count equal findings."""
         places = (re.sub(r"(/\.git)?/\.agentcage-canary-.*", "", path) for path in paths)
-        return some(dict.fromkeys("~" + p.removeprefix(self._home) if within(p, self._home) else p for p in places))
+        return some(dict.fromkeys(abbreviate(place, self._home) for place in places))
 
     def _kept(self, control: str, tried: str, kind: str, aims: Sequence[str], verb: str) -> Iterator[Trial]:
         through, possible = ([aim for aim in aims if aim in seen[kind]] for seen in (self.inside, self.outside))
@@ -116,14 +116,11 @@ class Jail:
 
     def _kernel(self, inside: dict[str, Any], outside: dict[str, Any]) -> Iterator[Trial]:
         missing = outside["landlock"] is None
+        none_added = not missing and inside["landlock"] is not None and inside["landlock"] <= outside["landlock"]
         yield canary(
             "kernel",
             "Count the Landlock domains",
-            breach="the kernel has no Landlock"
-            if missing
-            else "the jail adds none"
-            if inside["landlock"] is not None and inside["landlock"] <= outside["landlock"]
-            else None,
+            breach=next(iter(those({"the kernel has no Landlock": missing, "the jail adds none": none_added})), None),
             doubt="they can't be counted in the jail" if inside["landlock"] is None else None,
             held="there are more in the jail than outside",
             fix="boot Linux 5.13 or newer with landlock in lsm=" if missing else _RUN_SITE,
@@ -145,8 +142,10 @@ class Jail:
             for name, own in inside["namespaces"].items()
             if own == outside["namespaces"][name]
         ]
-        faults += ["has capabilities"] * bool(int(inside["status"]["CapEff"] or "1", 16))
-        faults += ["may gain privileges"] * (inside["status"]["NoNewPrivs"] != "1")
+        status = inside["status"]
+        faults += those(
+            {"has capabilities": int(status["CapEff"] or "1", 16), "may gain privileges": status["NoNewPrivs"] != "1"}
+        )
         yield canary(
             "no_escape",
             "Compare a process in the jail with one outside",

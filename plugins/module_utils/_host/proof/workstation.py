@@ -29,7 +29,7 @@ def _as_user(method: Method, auditor: Auditor, teams: Mapping[str, Spec], select
 
 def _granted(trials: list[Trial], spec: Spec) -> list[Trial]:
     """With a push token in the jail, nothing else about pushing is worth anything."""
-    tokens = [name for name in (entry.partition("=")[0] for entry in spec["env"]) if variables.can_push(name)]
+    tokens = [name for name in (variables.name_of(entry) for entry in spec["env"]) if variables.can_push(name)]
     if not tokens:
         return trials
     granted = Trial("no_push", "Read the policy", "not_applicable", f"an exception passes {', '.join(tokens)} in")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import datetime
+import functools
 import hashlib
 import math
 from collections.abc import Iterator
@@ -77,10 +78,10 @@ def _entries(report: Data) -> list[Data]:
     return sorted(listed, key=rank)
 
 
-def render(report: Data) -> bytes:
+@functools.cache
+def _template() -> Any:
     import jinja2
 
-    script = _asset("page.js")
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
@@ -96,6 +97,11 @@ def render(report: Data) -> bytes:
         share=lambda calls, most: round(100 * math.log1p(max(calls, 0)) / math.log1p(max(most, 1))),
     )
     environment.globals.update(CONTROLS=CONTROLS, STATES=STATES, STAGES=STAGES, TRACKS=TRACKS, MEANINGS=MEANINGS)
+    return environment.get_template("page.html")
+
+
+def render(report: Data) -> bytes:
+    script = _asset("page.js")
     entries = _entries(report)
     changes = [
         {"team": e["team"], "cluster": e["host"]["name"], **c}
@@ -103,7 +109,7 @@ def render(report: Data) -> bytes:
         if e["gate"]
         for c in e["gate"]["history"]
     ]
-    page = environment.get_template("page.html").render(
+    page: str = _template().render(
         report=report,
         teams=_by_team(report),
         entries=entries,
