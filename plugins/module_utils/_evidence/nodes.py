@@ -90,6 +90,11 @@ class _Reader:
         self.twins, self.gaps = Twins(self.before.get("twins")), list[Gap]()
         self.active, self.first_event, self.before_restart = False, float("inf"), self.start
 
+    @property
+    def routine_from(self) -> float:
+        """From this time on, `take` does nothing with another team's event."""
+        return float(max(self.first_event, self.node.started, self.before.get("read_at", 0) - _LATE))
+
     def take(self, event: dict[str, Any], time: float, call: Any, now: float) -> None:
         if self.resumes and self.before.get("instance") and time < self.before.get("read_at", 0) - _LATE:
             # It wasn't there at the last read, so the node's clock has been set since. Too early would pass for quiet.
@@ -168,28 +173,55 @@ class _Reader:
             evidence.cursors[node.name].setdefault("offset", 0)
 
 
+class _Audience:
+    """The readers whose cursors the file has reached. Most events concern only the one that has their namespace."""
+
+    def __init__(self, readers: Sequence[_Reader]) -> None:
+        self._waiting = sorted(readers, key=lambda reader: reader.position, reverse=True)
+        self.readers: list[_Reader] = []
+        self._by_namespace: dict[str, list[_Reader]] = {}
+        self._routine_from = float("inf")
+
+    def admit(self, position: tuple[int, int]) -> None:
+        while self._waiting and self._waiting[-1].position <= position:
+            reader, self._routine_from = self._waiting.pop(), float("inf")
+            self.readers.append(reader)
+            self._by_namespace.setdefault(reader.watch.evidence.namespace, []).append(reader)
+
+    def tell(self, event: dict[str, Any], time: float, call: Any, now: float) -> None:
+        routine = time >= self._routine_from and "rate_limit_info" not in event
+        for reader in self._by_namespace.get(call and call.namespace, ()) if routine else self.readers:
+            reader.take(event, time, call, now)
+        if not routine:
+            self._routine_from = max((reader.routine_from for reader in self.readers), default=float("inf"))
+
+
 def _read_file(node: NodeState, index: int, readers: Sequence[_Reader], read: Read, now: float) -> int:
     identity, size = node.files[index]
     offset = min(
         (reader.position[1] if reader.position[0] == index else 0 for reader in readers if reader.position[0] <= index),
         default=size,
     )
-    start, decoder, closed = offset, Decoder(), index < len(node.files) - 1
-    for line, length in split(read(identity, offset, size - offset)) if offset < size else ():
-        if not line.endswith(b"\n") and not (closed and offset + length == size):
-            break  # still being written
-        skipped = decoder.skipped
-        event = decoder.decode(line)
-        time, call = time_of(event), call_in(event, decoder)
-        time = time and min(time - node.skew, now)
-        call = dataclasses.replace(call, time=time) if call and time else None
-        for reader in readers:
-            if reader.position <= (index, offset):
-                reader.position = (index, offset + length)
+    start, decoder, closed, audience = offset, Decoder(), index < len(node.files) - 1, _Audience(readers)
+    try:
+        for line, length in split(read(identity, offset, size - offset)) if offset < size else ():
+            if not line.endswith(b"\n") and not (closed and offset + length == size):
+                break  # still being written
+            audience.admit((index, offset))
+            skipped = decoder.skipped
+            event = decoder.decode(line)
+            time, call = time_of(event), call_in(event, decoder)
+            time = time and min(time - node.skew, now)
+            if event and time:
+                audience.tell(
+                    event, time, call and (call if call.time == time else dataclasses.replace(call, time=time)), now
+                )
+            for reader in audience.readers if decoder.skipped > skipped else ():
                 reader.watch.evidence.skipped_lines += decoder.skipped - skipped
-                if event and time:
-                    reader.take(event, time, call, now)
-        offset += length
+            offset += length
+    finally:  # also when the read breaks off: what was counted must not be read again
+        for reader in audience.readers:
+            reader.position = (index, offset)
     decoder.check_format(f"the export of {node.name}")
     if closed and offset < size:
         raise CageError("a file of the export ended early")
