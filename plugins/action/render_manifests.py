@@ -4,8 +4,8 @@ import os
 from typing import ClassVar
 
 from ..module_utils._cluster import offline
-from ..module_utils._host import files
 from ..module_utils._policy.problems import CageError, Note
+from ..module_utils._system import files
 from ..plugin_utils._action import POLICY_OPTIONS, CageAction, Result, Spec
 from ..plugin_utils._yaml import dump
 

@@ -13,8 +13,8 @@ from ..module_utils._cluster import connection
 from ..module_utils._cluster.api import Api
 from ..module_utils._cluster.connection import Unreachable
 from ..module_utils._cluster.rollout import Rollout
-from ..module_utils._host.accounts import run
 from ..module_utils._policy.problems import CageError
+from ..module_utils._system.processes import run
 from ._action import DEFER_OPTION, POLICY_OPTIONS, CageAction, Result, Spec
 from ._inventory import connection_variables
 from ._yaml import diff_of

@@ -8,7 +8,7 @@ import time
 import pytest
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster import store
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.proof import pods, probes
-from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import collect, verify
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import collect, removal, verify
 from ansible_collections.agentcage.fleet.plugins.module_utils._controls.trials import CONTROLS, judge
 from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.canary import Settings, word_for
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.cluster import CHECKS
@@ -128,6 +128,13 @@ def test_a_whole_cage_is_verified_and_the_canary_leaves_no_evidence(cluster, tea
     evidence = store.evidence(rollout.survey.api, team.name, check_mode=True).get("a").read()
     assert (evidence.last_post, evidence.baseline.tables["destinations"]) == (None, {})
     team.section["secret_paths"] = ["/work/.aws/"]
+    team.roll_out()
+    assert set(team.verify(canaries=False).values()) == {"unknown", "not_applicable"}
+    del team.section["secret_paths"]
+    team.roll_out()
+    assert team.verify(canaries=False) == ALL_GOOD
+    team.variables["cage_only"] = ["a"]
+    removal.run(team.rollout())
     team.roll_out()
     assert set(team.verify(canaries=False).values()) == {"unknown", "not_applicable"}
 

@@ -149,3 +149,10 @@ def test_the_report_works_from_partial_data(fleet):
     assert (states(report), bool(report["hosts"][0]["silence"])) == (ALL_GOOD, True)
     assert set(states(fleet.report(hosts=away, cage_stale_after="1s")).values()) == {"unknown"}
     assert "unreachable  w" in fleet.play("verify", hosts=away).summary
+
+
+def test_a_team_that_was_removed_and_put_back_inherits_no_result(fleet):
+    assert states(fleet.report()) == ALL_GOOD
+    fleet.play("remove", cage_only="a").succeeded()
+    fleet.play("workstations").succeeded()
+    assert set(states(fleet.report()).values()) == {"unknown"}

@@ -75,6 +75,17 @@ def test_plain_json_is_read_as_json_reads_it(data):
     assert FORMATS["json"].read(json.dumps(data).encode()) == data
 
 
+@given(DATA, DATA, st.randoms())
+def test_no_comment_is_lost_and_no_value_changes(theirs, ours, chance):
+    text, marks = "", []
+    for piece in ("", *json.JSONEncoder().iterencode(theirs)):
+        marks.append(f"<{len(marks)}>")
+        text += piece + chance.choice([' // %s "/*\n', "/* %s\n// */", "\n/*%s*/"]) % marks[-1]
+    content = FORMATS["jsonc"].write(text.encode(), ours)
+    assert FORMATS["jsonc"].read(content) == ours
+    assert {content.decode().count(mark) for mark in marks} == {1}
+
+
 @given(DATA, DATA, DATA)
 def test_a_claim_can_be_withdrawn_from_whatever_the_file_became(theirs, ours, later):
     claims.withdraw(later, json.loads(json.dumps(claims.between(theirs, ours))))

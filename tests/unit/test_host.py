@@ -4,11 +4,12 @@ import os
 import subprocess
 
 import pytest
-from ansible_collections.agentcage.fleet.plugins.module_utils._host import ai_jail, files, git, mount_plan, userns
+from ansible_collections.agentcage.fleet.plugins.module_utils._host import ai_jail, git, mount_plan, userns
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.audit import Launch, judge
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.projects import Projects, masked_paths, no_grants
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.sysctl import Kernel
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError, Note
+from ansible_collections.agentcage.fleet.plugins.module_utils._system import files
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation import specs
 
 from tests.policies import valid

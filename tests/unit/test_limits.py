@@ -11,7 +11,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._policy import lim
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.facts import make_facts
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
 from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon import enforce, rules
-from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.limits import load_errors
+from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.limits import load_errors, require_storable
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation import claims, permissions
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation.formats import Json, Toml
 from ansible_collections.agentcage.fleet.plugins.plugin_utils._inventory import read_host
@@ -90,6 +90,14 @@ def test_the_most_destinations_render_compare_and_fit_the_state():
 def test_rules_that_the_state_cannot_hold_are_refused_before_any_stage():
     with pytest.raises(CageError, match=r"its egress .* 327,680 can be stored\. Fix: "):
         rules_of([{"host": host, "ports": list(range(1000, 1100, 2))} for host in hosts(300)])
+
+
+def test_a_policy_that_etcd_cannot_hold_is_refused_with_a_fix():
+    holes = [{"cidr": f"10.{n // 4}.{n % 4 * 60}.1", "ports": [8000 + n]} for n in range(999)]
+    require_storable(enforce.render(Owner("f", "a"), rules_of(holes), "enforce"))
+    holes.append({"cidr": "10.0.0.0/8", "ports": 443})
+    with pytest.raises(CageError, match=r"its egress .* 1,400,000 can be stored\. Fix: "):
+        require_storable(enforce.render(Owner("f", "a"), rules_of(holes), "enforce"))
 
 
 @pytest.mark.parametrize("text", ["&a {egress: [*a]}", "[" * 70 + "]" * 70])

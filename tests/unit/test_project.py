@@ -16,6 +16,7 @@ from tools import policy_reference, policy_schema
 PLUGINS = "ansible_collections.agentcage.fleet.plugins"
 PAGES = sorted([*REPO.glob("*.md"), *REPO.glob("docs/*.md")])
 ROLES = sorted(path.name for path in REPO.glob("roles/*"))
+WORKSTATION, CLUSTER = {"_host", "_workstation"}, {"_cluster", "_manifests", "_tetragon", "_evidence", "_gate"}
 
 
 def read(path):
@@ -105,6 +106,13 @@ def test_a_shipped_role_grants_what_the_code_needs_and_no_more(name, needed):
         for verb in rule["verbs"]
     }
     assert granted == {(k.group, k.plural, verb) for k, verbs in needed.items() for verb in verbs}
+
+
+@pytest.mark.parametrize(("track", "other"), [(WORKSTATION, CLUSTER), (CLUSTER, WORKSTATION)])
+def test_neither_track_imports_the_other(track, other):
+    sources = [path for package in track for path in (REPO / "plugins/module_utils" / package).rglob("*.py")]
+    imported = {name for path in sources for name in re.findall(r"^from \.+(_\w+)", path.read_text(), re.MULTILINE)}
+    assert ("_policy" in imported, imported & other) == (True, set())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

@@ -70,6 +70,9 @@ def test_a_result_counts_only_while_it_is_recent_and_for_this_policy():
     assert egress(result(), policy=valid(a={"cluster": {"gate": {"quiet_for": "2h"}}, "workstation": {}})) == "verified"
     promoted = result(probed=False, gate=gate_data(stage="enforce"))
     assert egress(result(HOUR, gate=gate_data()), promoted) == "unknown"
+    rebuilt = result(probed=False)
+    rebuilt.teams["a"] = replace(rebuilt.teams["a"], look=replace(rebuilt.teams["a"].look, cage="new"))
+    assert egress(result(HOUR), rebuilt) == "unknown"
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -231,14 +231,23 @@ def test_in_opencode_our_denies_hold_and_theirs_are_not_loosened(bash):
 def test_opencode_with_comments_is_merged_and_then_left_alone(disk):
     disk.seed(b'{\n // ours\n "share": "http://x", "permission": {"bash": {"make *": "allow",}, "edit": "ask"},\n}')
     impose = partial(permissions.opencode, rules=RULES)
-    disk.put(impose, "json")
-    data = json.loads(disk.path.read_text())
+    disk.put(impose, "jsonc")
+    data = json.loads(disk.path.read_text().replace('  // ours\n  "share"', '"share"'))
     assert (data["share"], data["permission"]["edit"], data["permission"]["bash"]["make *"]) == (
         "http://x",
         "ask",
         "allow",
     )
-    assert disk.put(impose, "json") is None
+    assert disk.put(impose, "jsonc") is None
+
+
+def test_a_comment_that_would_make_the_agent_ignore_our_rules_goes_to_the_backup(disk):
+    impose = partial(permissions.cursor, rules=RULES)
+    disk.put(impose, "json")
+    plain = disk.path.read_bytes()
+    disk.seed(b"// mine\n" + plain)
+    assert disk.put(impose, "json").diff
+    assert (disk.path.read_bytes(), disk.backups()) == (plain, [b"// mine\n" + plain])
 
 
 def test_deny_beats_ask_beats_allow_across_teams():

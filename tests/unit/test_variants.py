@@ -10,7 +10,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._host import git, 
 from ansible_collections.agentcage.fleet.plugins.module_utils._host.proof import configs
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.problems import CageError
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation import plan
-from ansible_collections.agentcage.fleet.plugins.module_utils._workstation.formats import BEGIN, END, Block, Json
+from ansible_collections.agentcage.fleet.plugins.module_utils._workstation.formats import BEGIN, END, Block, Json, Jsonc
 from ansible_collections.agentcage.fleet.plugins.plugin_utils._inventory import native
 
 from tests.policies import team_of
@@ -105,6 +105,39 @@ def test_json_keeps_their_values(save):
     content = save('// mine\n{"a": "caf\\u00e9 \\ud83d // /*", /* too */ "b": [1,],\n}\n')
     kept = json.loads(written(content, "json", lambda data: {**data, "c": 1}))
     assert kept == {"a": "café \ud83d // /*", "b": [1], "c": 1}
+
+
+@pytest.mark.parametrize("save", [*SAVED.values(), lambda text: text.replace("\n", "\r").encode()])
+def test_each_comment_stays_with_what_it_is_about(save):
+    typed = """// the file
+{"gone": 1, // of gone
+  /* of list */
+  "list": [ // opens
+    "b", // of b
+    {"url": "//x"}, /* one */ // two
+    // last
+  ], "empty": {} // none
+}
+// end
+"""
+    kept = """// the file
+{
+  /* of list */
+  "list": [ // opens
+    "a",
+    "b", // of b
+    {
+      "url": "//x"
+      // two
+    } /* one */
+    // last
+  ],
+  "empty": {} // none
+// of gone
+}
+// end
+"""
+    assert Jsonc().write(save(typed), {"list": ["a", "b", {"url": "//x"}], "empty": {}}).decode() == kept
 
 
 @pytest.mark.parametrize("content", [b'{"a": 1/**/2}', b'{"a": 1} /* open', b'{"a": 1e999}'])

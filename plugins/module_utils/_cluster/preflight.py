@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._manifests import objects
 from .._manifests.objects import Object, dig, name_of
-from .._policy.problems import some
+from .._policy.problems import some, split_fix
 from . import discover, rights
 from .rollout import Rollout
 from .survey import Survey, version_of
@@ -177,7 +177,7 @@ def _runtimes(rollout: Rollout) -> Iterator[Finding]:
     for team, choice in rollout.runtimes.items():
         for status, text in (("warning", choice.refusal), *(("unknown", warning) for warning in choice.warnings)):
             if text:
-                message, _, fix = text.partition(". Fix: ")
+                message, fix = split_fix(text)
                 yield Finding("runtime", status, f"{team}: {message}", fix)
         if choice.name and not choice.refusal and not choice.warnings:
             yield Finding("runtime", "ok", f"{team}: RuntimeClass {choice.name}")

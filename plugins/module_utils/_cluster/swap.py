@@ -27,11 +27,16 @@ from .writer import path_of
 
 
 class NotLoaded(CageError):
-    pass
+    @property
+    def for_override(self) -> bool:
+        """Tetragon gives its reason only as text."""
+        return "overrid" in str(self).lower() or "fmod_ret" in str(self)
 
 
 class NoOverride(CageError):
     """The nodes can't take one more policy that refuses calls."""
+
+    for_override = True
 
 
 class Room:
@@ -97,6 +102,7 @@ class Swap:
         name, writer = name_of(policy), self.rollout.writer
         for fault in limits.load_errors(policy):
             raise CageError(f"{name} was not applied, as Tetragon would not load it: {fault}")
+        limits.require_storable(policy)
         if name not in self.live:
             self.room.take(policy, swap=swap)
         return writer.ensure(policy, self.live.get(name))

@@ -20,19 +20,21 @@ def _time(value: Any) -> float:
 
 @dataclass(frozen=True)
 class Findings:
-    """`policy` is the fingerprint of what the trials were judged by."""
+    """`policy` is the fingerprint of what the trials were judged by. `cage` changes when the cage is built anew."""
 
     at: float
     policy: str
     trials: list[Trial]
     stage: str | None = None
+    cage: str = ""
 
     def to_data(self) -> dict[str, Any]:
         return {**vars(self), "trials": [trial.to_data() for trial in self.trials]}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Findings:
-        return cls(_time(data["at"]), data["policy"], [Trial(**trial) for trial in data["trials"]], data["stage"])
+        trials = [Trial(**trial) for trial in data["trials"]]
+        return cls(_time(data["at"]), data["policy"], trials, data["stage"], data["cage"])
 
     def is_from_the_future(self, now: float) -> bool:
         return self.at > now + _CLOCK_SLACK
@@ -72,6 +74,8 @@ class TeamRecord:
         if not self.probe:
             return self.look.trials
         outdated = self.probe.outdated(policy, self.look.stage, now, stale_after)
+        if not outdated and self.probe.cage != self.look.cage:
+            outdated = "is from before the cage was built anew. Fix: run verify"
         if not outdated:
             return [*self.look.trials, *self.probe.trials]
         applies = {trial.control for trial in self.look.trials if trial.state != "not_applicable"}

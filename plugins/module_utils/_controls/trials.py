@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._policy.problems import Note, printable, some
+from .._policy.problems import Note, printable, some, split_fix
 
 CONTROLS = ("filesystem", "egress", "secrets", "kernel", "no_escape", "no_push", "tenants", "visibility")
 STATES = ("failed", "unknown", "configured", "verified", "not_applicable")  # worst first
@@ -53,8 +53,7 @@ def canary(control: str, tried: str, *, breach: str | None, doubt: str | None, h
 
 
 def for_all(controls: Iterable[str], tried: str, state: str, why: object) -> list[Trial]:
-    seen, _, fix = str(why).partition(". Fix: ")
-    return [Trial(control, tried, state, seen, fix.rstrip(".")) for control in controls]
+    return [Trial(control, tried, state, *split_fix(why)) for control in controls]
 
 
 def fold(trials: Iterable[Trial]) -> list[Trial]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from .accounts import run
+from .._system.processes import run
 
 OLDEST = (2, 14, 0)
 _USUAL_PLACES = ("/usr/local/bin/ai-jail", "/usr/bin/ai-jail", "/opt/homebrew/bin/ai-jail")

@@ -15,8 +15,10 @@ from .._policy import exposure, variables
 from .._policy.agents import AGENTS, BY_PROGRAM
 from .._policy.exposure import expand, within
 from .._policy.problems import CageError, Note, printable
-from . import files, mount_plan
-from .accounts import Account, run
+from .._system import files
+from .._system.processes import run
+from . import mount_plan
+from .accounts import Account
 from .ai_jail import JAIL_ENV
 from .mount_plan import Plan
 from .projects import MOST_FOLDERS, POLICY_FILE, Grants, Projects, masked_paths, no_grants

@@ -11,8 +11,10 @@ import shutil
 from collections.abc import Sequence
 
 from .._policy.problems import CageError, Note
-from . import files, packages, sysctl, userns
-from .accounts import SYSTEM_PATH, Account, run
+from .._system import files
+from .._system.processes import run
+from . import packages, sysctl, userns
+from .accounts import SYSTEM_PATH, Account
 from .sysctl import Kernel
 from .task import HostTask
 

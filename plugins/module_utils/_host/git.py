@@ -7,7 +7,7 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 
-from . import files
+from .._system import files
 
 LONGEST_PATH = 4096  # the kernel opens no longer one
 

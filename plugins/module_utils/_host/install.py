@@ -10,8 +10,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from .._policy.problems import CageError, Note
-from . import ai_jail, files
-from .accounts import Account, run
+from .._system import files
+from .._system.processes import run
+from . import ai_jail
+from .accounts import Account
 from .managed import Target
 from .task import HostTask
 

@@ -18,8 +18,9 @@ from typing import Any, NoReturn
 from .._policy.agents import BY_PROGRAM
 from .._policy.exposure import expand, within
 from .._policy.problems import CageError, printable
-from . import files, git
-from .accounts import run
+from .._system import files
+from .._system.processes import run
+from . import git
 from .ai_jail import CLOSED, JAIL_ENV
 from .projects import POLICY_FILE, Grants, Projects, no_grants, restrictions, switches
 from .teams import Entry, Spec

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._policy.problems import CageError, NewerFormat
-from . import files
+from .._system import files
 
 FORMAT = 1
 FOLDER = "/var/lib/agentcage"
@@ -83,6 +83,17 @@ class Ledger:
         # Someone has edited it since, so it may hold either version of our share. Both are withdrawn.
         claims = [record.get("claim") or [] for record in (pending, earlier or {})]
         return {**pending, "claim": claims[0] + claims[1]} if any(claims) else pending
+
+    def set_teams(self, teams: dict[str, Any]) -> None:
+        arrivals = {team: self.arrival(team) if team in self.teams else time.time() for team in teams}
+        self.teams, self.facts["arrivals"] = teams, arrivals
+        if not teams:
+            del self.facts["arrivals"]
+
+    def arrival(self, team: str) -> float | None:
+        """Tells a team that was removed and put back, or a host that was installed again, from the earlier one."""
+        found: float | None = self.facts.get("arrivals", {}).get(team)
+        return found
 
     @property
     def version(self) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._policy.problems import CageError
-from . import files
+from .._system import files
 from .accounts import Account
 from .ledger import Ledger
 
@@ -141,7 +141,8 @@ def apply(
     if version not in (None, ledger.version) and teams != ledger.teams:
         raise CageError("Another run changed this host's teams meanwhile, so nothing more was written. Fix: run again.")
     editor, failures, stuck = Editor(ledger), {}, dict[str, str]()
-    changed, ledger.teams = bool(operations) or teams != ledger.teams, teams
+    changed = bool(operations) or teams != ledger.teams
+    ledger.set_teams(teams)
     for operation in operations:
         target = target_of(operation["path"], operation)
         content = base64.b64decode(operation["content"]) if "content" in operation else None

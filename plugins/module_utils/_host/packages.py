@@ -10,7 +10,8 @@ import shutil
 from dataclasses import dataclass
 
 from .._policy.problems import CageError
-from .accounts import SYSTEM_PATH, run
+from .._system.processes import run
+from .accounts import SYSTEM_PATH
 
 
 @dataclass(frozen=True)

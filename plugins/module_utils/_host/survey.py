@@ -15,7 +15,8 @@ from typing import Any
 
 from .._policy.exposure import within
 from .._policy.problems import CageError, Note
-from . import ai_jail, files, git
+from .._system import files
+from . import ai_jail, git
 from .accounts import Account
 from .ledger import Ledger
 from .managed import Target, target_of

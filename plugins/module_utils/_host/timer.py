@@ -12,7 +12,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._policy.problems import CageError, Note
-from .accounts import SYSTEM_PATH, run
+from .._system.processes import run
+from .accounts import SYSTEM_PATH
 from .ledger import FOLDER
 from .task import HostTask
 

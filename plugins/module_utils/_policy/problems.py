@@ -57,6 +57,12 @@ class Note:
         return f"{self.team}: {self.message}" if self.team else self.message
 
 
+def split_fix(message: object) -> tuple[str, str]:
+    """What is wrong, and the fix that our messages end in. Someone else's message has none."""
+    what, _, fix = str(message).partition(". Fix: ")
+    return what, fix.rstrip(".")
+
+
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     matches = difflib.get_close_matches(word.lower().replace("-", "_"), list(choices), n=1, cutoff=cutoff)
     return matches[0] if matches else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._gate.words import span
-from .._policy.problems import some
+from .._policy.problems import some, split_fix
 from .gate import stamp
 
 Data = dict[str, Any]
@@ -79,7 +79,7 @@ def _ending(exception: Data) -> _Item:
 
 def items(hosts: list[Data], exceptions: list[Data], unread: list[str], now: float, stale_after: float) -> list[Data]:
     found: dict[_Item, list[str]] = {_ending(item): [] for item in exceptions if item["days_left"] <= _SOON}
-    for text, _, fix in (problem.partition(". Fix: ") for problem in unread):
+    for text, fix in map(split_fix, unread):
         found[_Item("unread", text, fix)] = []
     for host in hosts:
         for item in dict.fromkeys(_of_host(host, str(stamp(now - stale_after)))):

@@ -8,8 +8,8 @@ import json
 import os
 from typing import Any
 
-from .._host import files
 from .._policy.problems import inert, some
+from .._system import files
 from . import junit, page
 
 

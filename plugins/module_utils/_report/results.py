@@ -14,9 +14,9 @@ from typing import Any
 from urllib.parse import quote
 
 from .._controls.records import TeamRecord, newest
-from .._host import files
 from .._policy.problems import CageError, NewerFormat
 from .._policy.team import TRACKS
+from .._system import files
 from . import gate
 
 FORMAT = 1

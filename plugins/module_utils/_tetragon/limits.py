@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ipaddress
+import json
 from collections.abc import Iterator
 
 from .._manifests.objects import Object
+from .._policy.limits import LARGEST_POLICY
+from .._policy.problems import CageError
 
 MOST_SELECTORS = MOST_CONDITIONS = 5
 LONGEST_VALUE = {"Prefix": 256, "Postfix": 127}  # bytes; a Prefix of 256 loads and never matches
@@ -54,3 +57,12 @@ def load_errors(policy: Object) -> Iterator[str]:
                 yield f"a selector has more than {MOST_CONDITIONS} matchArgs"
             for condition in conditions:
                 yield from _condition(condition, types)
+
+
+def require_storable(policy: Object) -> None:
+    size = len(json.dumps(policy, separators=(",", ":")))
+    if size > LARGEST_POLICY:
+        raise CageError(
+            f"its egress makes a TracingPolicy of {size:,} bytes, and {LARGEST_POLICY:,} can be stored. "
+            "Fix: list fewer single addresses inside a range that has other ports, or split the team"
+        )

@@ -31,7 +31,7 @@ def _system_files(agents: set[str], rules: Rules, *, macos: bool) -> Iterator[Fi
         yield File("/etc/codex/config.toml", format="toml", impose=permissions.codex_config)
     if "opencode" in agents:
         folder = f"{support}/opencode" if macos else "/etc/opencode"
-        yield File(f"{folder}/opencode.json", format="json", impose=partial(permissions.opencode, rules=rules))
+        yield File(f"{folder}/opencode.json", format="jsonc", impose=partial(permissions.opencode, rules=rules))
     if "crush" in agents:
         yield File(_CRUSH_HOOK, permissions.crush_hook(rules), mode=0o755)
         yield File("/etc/crush/crush.json", format="json", impose=partial(permissions.crush, hook=_CRUSH_HOOK))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
 from collections.abc import MutableMapping
@@ -9,6 +10,7 @@ from typing import Any
 
 from .._policy.limits import DEEPEST, MOST_TOML_ITEMS, MOST_TOML_KEYS
 from .._policy.problems import CageError
+from . import comments
 from .claims import Data
 
 BEGIN, END = "# BEGIN agentcage.fleet", "# END agentcage.fleet"
@@ -40,7 +42,13 @@ def _shallow(data: Data) -> Data:
     return data
 
 
-class Toml:
+class Format:
+    def suits(self, content: bytes, old: Data, new: Data) -> bool:
+        """Whether a file that reads as `old` can stay as it is. A byte order mark stops some readers, so it goes."""
+        return old == new and not content.startswith((codecs.BOM_UTF8, *_UTF16))
+
+
+class Toml(Format):
     """Comments, order and line ends are kept."""
 
     @staticmethod
@@ -80,15 +88,20 @@ class Toml:
         return str(text.replace("\n", "\r\n") if b"\r\n" in content else text).encode()
 
 
-class Json:
-    """Takes comments and trailing commas, as the agents do. Key order is kept: in OpenCode the last match wins."""
+def _plain_json(text: str) -> str:
+    for noise in (r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
+        text = re.sub(f"{_JSON_KEPT}|{noise}", lambda m: m[1] or " " + "\n" * m[0].count("\n"), text, flags=re.DOTALL)
+    return text
+
+
+class Json(Format):
+    """For an agent that ignores a file with comments or trailing commas: they are read, and then taken out."""
+
+    def suits(self, content: bytes, old: Data, new: Data) -> bool:
+        return super().suits(content, old, new) and _plain_json(_decode(content)) == _decode(content)
 
     def read(self, content: bytes) -> Data:
-        text = _decode(content)
-        for noise in (r"//[^\r\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
-            text = re.sub(
-                f"{_JSON_KEPT}|{noise}", lambda m: m[1] or " " + "\n" * m[0].count("\n"), text, flags=re.DOTALL
-            )
+        text = _plain_json(_decode(content))
         try:
             data = json.loads(text if text.strip() else "{}")
         except RecursionError:
@@ -107,7 +120,17 @@ class Json:
         return (text + "\n").encode(errors="backslashreplace")  # half of an emoji stays an escape
 
 
-class Block:
+class Jsonc(Json):
+    """For OpenCode, which takes comments, and where the order of keys counts: the last match wins."""
+
+    def suits(self, content: bytes, old: Data, new: Data) -> bool:
+        return Format.suits(self, content, old, new) and json.dumps(old) == json.dumps(new)
+
+    def write(self, content: bytes, data: Data) -> bytes:
+        return comments.carry(_decode(content), super().write(content, data).decode()).encode()
+
+
+class Block(Format):
     """A marked block in any text file whose comments start with #."""
 
     @staticmethod
@@ -135,4 +158,4 @@ class Block:
         return content + (b"\n" if block and content and not content.endswith(b"\n") else b"") + block
 
 
-FORMATS: dict[str, Toml | Json | Block] = {"toml": Toml(), "json": Json(), "block": Block()}
+FORMATS: dict[str, Toml | Json | Block] = {"toml": Toml(), "json": Json(), "jsonc": Jsonc(), "block": Block()}

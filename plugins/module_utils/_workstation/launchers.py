@@ -8,17 +8,18 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._host import accounts, ai_jail, files, git, launcher, projects, teams
+from .._host import ai_jail, git, launcher, projects, teams
 from .._host.launcher import BIN, HOME, POLICIES, UNTRUSTED
 from .._policy import agents, exposure, problems
 from .._policy.agents import AGENTS
+from .._system import files, processes
 from .permissions import MANAGED
 from .plan import File
 from .session import Session
 
 PROGRAMS = [agent.program for agent in AGENTS.values()]
-# The launcher and all that it imports.
-SOURCES = (launcher, accounts, agents, ai_jail, files, git, projects, teams, exposure, problems)
+# The launcher and all that it imports. Each comes after what it needs, as an agent may start during an upgrade.
+SOURCES = (problems, agents, exposure, files, processes, ai_jail, git, teams, projects, launcher)
 _SHELL_SCRIPT = f"{HOME}/shell.sh"
 # Login shells read the first; other interactive shells only the rest.
 _PROFILE, _RC_FILES = "/etc/profile.d/agentcage.sh", ("/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh/zshrc", "/etc/zshrc")
@@ -27,7 +28,7 @@ OPTIONAL_FILES = [{"path": path} for path in _RC_FILES]
 
 
 def _program_files(python: str, programs: Sequence[str]) -> Iterator[File]:
-    for package in ("", "/_host", "/_policy"):
+    for package in ("", "/_host", "/_policy", "/_system"):
         yield File(f"{HOME}/agentcage{package}/__init__.py", "")
     for module in SOURCES:
         path = "/".join(module.__name__.split(".")[-2:])

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import base64
-import codecs
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._host.files import digest
 from .._policy.problems import CageError
+from .._system.files import digest
 from . import claims
 from .claims import Claim, Data
 from .formats import FORMATS
-
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 @dataclass(frozen=True)
@@ -91,9 +88,7 @@ def _merged(file: File, found: Mapping[str, Any]) -> tuple[bytes, Claim, dict[st
     theirs = claims.withdraw(current, earlier)
     ours = file.impose(theirs)
     claim = claims.between(theirs, ours)
-    # In JSON the order counts. A byte order mark stops some readers, so it goes.
-    same = json.dumps(ours) == json.dumps(current) if file.format == "json" else ours == current
-    content = before if same and found["digest"] and not before.startswith(_MARKS) else form.write(before, ours)
+    content = before if found["digest"] and form.suits(before, current, ours) else form.write(before, ours)
     if form.read(content) != ours:
         raise CageError("its layout is one that can't be edited safely")
     newly = claims.displaced(claims.without(claim, earlier))
@@ -115,7 +110,7 @@ def put(file: File, found: Mapping[str, Any], moved_from: str | None = None) -> 
     mode = file.mode or found["mode"] or 0o644
     record = found["record"] or {}
     differs = digest(content) != found["digest"] or mode != found["mode"] or file.owner not in (None, found["owner"])
-    if not differs and not moved_from and (not record or claim == record.get("claim")) and (record or claim == []):
+    if not differs and not moved_from and (claim == record.get("claim") if record else claim == []):
         return None
     operation = {
         **file.target,

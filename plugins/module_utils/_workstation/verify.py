@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import partial
 
 from .._controls.records import Findings, TeamRecord
-from .._controls.trials import Trial
 from .._policy.problems import CageError
 from .._policy.resolve import Policy
 from . import agent_bootstrap, jail_policy, launchers, specs
@@ -46,6 +45,6 @@ def run(call: Call, policy: Policy, binary: str, now: float, *, canaries: bool) 
             probe = Findings.from_data(own["probe"]) if own["probe"] else None
         except (KeyError, TypeError, ValueError):
             raise CageError("/var/lib/agentcage/jail_verify.json is damaged. Fix: run verify") from None
-        look = Findings(now, policy.fingerprint(team, "workstation"), [Trial(**trial) for trial in own["look"]])
+        look = Findings.from_data({**stamps[team], "cage": own["cage"], "trials": own["look"]})
         records[team] = TeamRecord(look, probe, drift)
     return records

@@ -54,16 +54,15 @@ class _Team:
         try:
             self.swap.commit(old or new, new, sensor_required=required)
         except (NoOverride, NotLoaded) as error:
-            no_override = isinstance(error, NoOverride) or "overrid" in str(error).lower() or "fmod_ret" in str(error)
-            if no_override and new.enforced and new.enforced.kills and new.override:
+            if error.for_override and new.enforced and new.enforced.kills and new.override:
                 new = replace(new, override=False)
-            elif no_override and before.enforced and not before.override:
+            elif error.for_override and before.enforced and not before.override:
                 # It has asked not to be killed any more, and refusing is not to be had.
                 self._note("warning", f"back at monitor, as on_violation: deny needs Override: {error}")
                 new = replace(moves.lowered(new), monitored=self.candidate, monitored_since=self.rollout.clock())
                 new = replace(new, history=[*new.history[:-1], {**new.history[-1], "stage": new.stage}])
             else:
-                refusing = " (on_violation: deny needs Override)" if no_override else ""
+                refusing = " (on_violation: deny needs Override)" if error.for_override else ""
                 message = f"stays at {before.stage} with its old policies, as the new one can't load{refusing}"
                 raise CageError(f"{message}: {error}") from None
             self.swap.commit(old or new, new, sensor_required=required)

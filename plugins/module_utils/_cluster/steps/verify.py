@@ -51,6 +51,12 @@ class _Team:
         self.accounts = sorted({ACCOUNT, *(pod["spec"].get("serviceAccountName", "default") for pod in self.pods)})
         self.enforced = state.enforced if state and tenant.cluster.isolation == "shared" else None
 
+    @property
+    def cage(self) -> str:
+        """`remove` may keep the namespace, but never our ServiceAccount."""
+        own = self.rollout.objects_of(self.tenant.name, [objects.SERVICE_ACCOUNT])
+        return " ".join(sorted(item["metadata"]["uid"] for item in own))
+
     def look(self, others: dict[str | None, list[Object]], unreadable: list[str]) -> list[Trial]:
         if self.tenant.namespace not in self.survey.namespaces:
             return for_all(CONTROLS, "Find the namespace", "failed", "it isn't there. Fix: run site")
@@ -177,7 +183,7 @@ def run(
         state = states[tenant.name].read() if tenant.name in states else None
         team, own = _Team(inquiry, tenant, state), stored.get(tenant.name) or kept.blank(tenant.name)
         fingerprint, stage = rollout.policy.fingerprint(tenant.name, "cluster"), state.stage if state else "observe"
-        look = Findings(rollout.clock(), fingerprint, fold(team.look(others, unreadable)), stage)
+        look = Findings(rollout.clock(), fingerprint, fold(team.look(others, unreadable)), stage, team.cage)
         probe = replace(look, trials=fold(team.probe(settings, outsiders))) if settings and outsiders else own.read()
         gate = review.for_report(inquiry, tenant, state) if state and state.observed_since else None
         records[tenant.name] = TeamRecord(look, probe, [*drift.get(tenant.name, ()), *drift.get(None, ())], gate)

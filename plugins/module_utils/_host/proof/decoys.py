@@ -13,8 +13,9 @@ import socket
 import threading
 from collections.abc import Iterator, Sequence
 
-from .. import files
-from ..accounts import SYSTEM_PATH, Account, run
+from ..._system import files
+from ..._system.processes import run
+from ..accounts import SYSTEM_PATH, Account
 
 _CREDENTIAL_FOLDERS = (".ssh", ".aws", ".gnupg")
 VARIABLES = ("AGENTCAGE_DECOY", "AWS_SECRET_ACCESS_KEY", "GH_TOKEN", "GITHUB_TOKEN", "GITLAB_TOKEN", "GIT_ASKPASS")

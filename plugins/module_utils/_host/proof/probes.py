@@ -16,8 +16,8 @@ from ..._policy import variables
 from ..._policy.agents import AGENTS, Agent
 from ..._policy.exposure import abbreviate, expand, within
 from ..._policy.problems import CageError
-from .. import files
-from ..accounts import run
+from ..._system import files
+from ..._system.processes import run
 from ..audit import Auditor
 from ..launcher import BIN, HOME
 from ..projects import POLICY_FILE, Grants, Projects, masked_paths

@@ -11,7 +11,8 @@ from ..._controls.trials import CONTROLS, Trial, for_all, setting
 from ..._policy.agents import AGENTS
 from ..._policy.exposure import abbreviate, within
 from ..._policy.problems import CageError
-from .. import audit, files, git
+from ..._system import files
+from .. import audit, git
 from ..audit import Auditor
 from ..launcher import BIN, POLICIES
 from ..projects import POLICY_FILE, Projects

@@ -55,17 +55,18 @@ def _each_user(method: Method, teams: Mapping[str, Spec], selected: Sequence[str
     return {team: [trial.to_data() for trial in fold(_granted(trials, teams[team]))] for team, trials in found.items()}
 
 
-def _no_jail(binary: str | None) -> list[Trial]:
-    version = binary and ai_jail.version_at(binary)
+def _no_jail(version: str | None) -> list[Trial]:
     reason = ai_jail.unsupported(version) if version else "ai-jail is not installed, or doesn't run"
     return for_all(CONTROLS, "Find ai-jail", "failed", f"{reason}. Fix: run site") if reason else []
 
 
 def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] | None) -> dict[str, Any]:
     """With `stamps`, each team's time and policy, the canaries run."""
-    teams, selected = effective(Ledger("jail_policy").teams, request), list(request["selected"])
-    binary = ai_jail.locate(ai_jail_path)
-    missing = [trial.to_data() for trial in _no_jail(binary)]
+    rolled_out, binary = Ledger("jail_policy"), ai_jail.locate(ai_jail_path)
+    teams, selected = effective(rolled_out.teams, request), list(request["selected"])
+    version = binary and ai_jail.version_at(binary)
+    missing = [trial.to_data() for trial in _no_jail(version)]
+    cages = {team: f"{version} {rolled_out.arrival(team)}" for team in selected}
 
     def by(method: Method) -> Found:
         if missing or not binary:
@@ -76,8 +77,9 @@ def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] |
     if stamps:
         # Decoys have fixed names, so two runs take turns.
         with Ledger.locked("jail_verify") as ledger, probes.stand_ins():
-            probed = {team: {**stamps[team], "trials": trials} for team, trials in by(probes.user).items()}
+            found = by(probes.user)
+            probed = {team: {**stamps[team], "cage": cages[team], "trials": found[team]} for team in found}
             ledger.facts.setdefault(request["fleet"], {}).update(probed)
             ledger.save()
     stored = Ledger("jail_verify").facts.get(request["fleet"], {})
-    return {team: {"look": look[team], "probe": stored.get(team)} for team in selected}
+    return {team: {"look": look[team], "cage": cages[team], "probe": stored.get(team)} for team in selected}
