@@ -11,6 +11,7 @@ from . import baseline, clusters, collect, workstations
 PARTS = {
     "clusters": clusters.fifty,
     "clusters-500": clusters.five_hundred,
+    "clusters-5000": clusters.five_thousand,
     "workstations": workstations.one,
     "workstations-50": workstations.fifty,
     "baseline": baseline.run,

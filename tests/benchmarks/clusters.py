@@ -17,6 +17,7 @@ from .measure import Row, best, growth, playbook, speed, timed
 
 PEER = "ansible==12.0.0"  # the only package that has kubernetes.core
 _SAMPLE = 5  # of 50 teams; all would take the loop five minutes a round
+_SKIP = "--skip-tags=tracing_policy"  # a node holds only 128
 _numbers = itertools.count()
 
 
@@ -91,19 +92,29 @@ def fifty(bed) -> Iterator[Row]:
     yield speed("`clusters`, 50 teams, no change", again, peer_again, 50)
 
 
-def five_hundred(bed) -> Iterator[Row]:
-    skip, firsts, agains = "--skip-tags=tracing_policy", {}, {}
-    for count in (50, 500):
+def _tenfold(bed, teams):
+    """Returns the larger cluster, and the rows."""
+    firsts, agains = [], []
+    for count in (teams, teams * 10):
         cluster = _fresh(bed)
-        firsts[count] = _ours(bed, cluster, count, skip, changes=True)
-        agains[count] = min(
-            (_ours(bed, cluster, count, skip, changes=False) for _ in range(2)), key=lambda cost: cost.wall
+        firsts.append(_ours(bed, cluster, count, _SKIP, changes=True))
+        agains.append(
+            min((_ours(bed, cluster, count, _SKIP, changes=False) for _ in range(2)), key=lambda cost: cost.wall)
         )
+    work = f"`clusters`, {teams * 10:,} teams against {teams}"
+    return cluster, [growth(f"{work}, first run", *firsts[::-1]), growth(f"{work}, no change", *agains[::-1])]
+
+
+def five_hundred(bed) -> Iterator[Row]:
+    cluster, rows = _tenfold(bed, 50)
     objects = [item for item in _rendered(bed, cluster, 500) if item["kind"] != "TracingPolicyNamespaced"]
     (bed.folder / "objects.json").write_text("\n".join(map(json.dumps, objects)))
     apply = [*cluster.kubectl_command(), "apply", "--server-side", "-f", bed.folder / "objects.json"]
     timed(apply)  # the first one records itself as a manager of each object
-    ours, kubectl = best(lambda: _ours(bed, cluster, 500, skip, changes=False), lambda: timed(apply))
+    ours, kubectl = best(lambda: _ours(bed, cluster, 500, _SKIP, changes=False), lambda: timed(apply))
     yield speed("`clusters`, 500 teams, no change", ours, kubectl, 1)
-    yield growth("`clusters`, 500 teams against 50, first run", firsts[500], firsts[50])
-    yield growth("`clusters`, 500 teams against 50, no change", agains[500], agains[50])
+    yield from rows
+
+
+def five_thousand(bed) -> Iterator[Row]:
+    yield from _tenfold(bed, 500)[1]
