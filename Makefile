@@ -52,7 +52,7 @@ lint: setup
 	.venv/bin/python -m tools.validate_modules
 
 pytest: bed
-	.venv/bin/pytest -n 3 --dist loadfile
+	.venv/bin/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 molecule: bed
 	.venv/bin/python -m tools.molecule_all $(SCENARIOS)

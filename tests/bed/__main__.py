@@ -20,7 +20,7 @@ def prepare() -> None:
         system.require_root_tools()
         steps += [programs.ai_jail, *(partial(image.root, name) for name in image.PACKAGES), programs.agents]
         steps += [system.chromium, programs.oldest_python, programs.oldest_controller, programs.libraries]
-        steps += [programs.newest_controller, programs.wheels]
+        steps += [programs.newest_controller, programs.wheels, programs.galaxy_importer]
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda step: step(), steps))
 

@@ -56,6 +56,10 @@ def environment(name: str, *packages: str, python: Path = Path(sys.executable)) 
     return cache.built(name, (packages, str(python)), build) / "bin"
 
 
+def galaxy_importer() -> Path:
+    return environment("galaxy-importer", GALAXY_IMPORTER)
+
+
 def oldest_controller() -> Path:
     """Without the collection's libraries, which are in `libraries`."""
     return environment("oldest-core", OLDEST_CORE)

@@ -33,7 +33,7 @@ def test_the_tarball_holds_only_the_collection_and_passes_galaxys_importer(bed, 
             *("CHANGELOG.md", "CONTRIBUTING.md", "FILES.json", "LICENSE", "MANIFEST.json", "README.md", "bindep.txt"),
             *("docs", "inventories", "meta", "playbooks", "plugins", "requirements.txt", "roles"),
         }
-    folder = programs.environment("galaxy-importer", programs.GALAXY_IMPORTER)
+    folder = programs.galaxy_importer()
     (tmp_path / "importer.cfg").write_text("[galaxy-importer]\nRUN_ANSIBLE_LINT = False\n")  # make lint runs it
     environment = {
         "PATH": f"{folder}:/usr/bin:/bin",
