@@ -35,15 +35,15 @@
             __cage_reviewed: "{{ agentcage_review[inventory_hostname] | default({}, true) }}"
           register: tracing_policy_result
 
-        - name: Tell the workflow what was promoted
-          ansible.builtin.set_stats:
-            data:
-              agentcage_promoted: "{{ {inventory_hostname: tracing_policy_result.promoted} }}"
-          when: tracing_policy_result.promoted is defined
-
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/record_failure.yml
+
+    - name: Tell the workflow what was promoted
+      ansible.builtin.set_stats:
+        data:
+          agentcage_promoted: "{{ {inventory_hostname: tracing_policy_result.promoted} }}"
+      when: tracing_policy_result.promoted is defined
 
 - name: Summary
   ansible.builtin.import_playbook: plays/summary.yml

@@ -198,7 +198,8 @@ class Cluster:
         policy = _policy(json.dumps(team))
         rollout = Rollout(Connection(self, **hooks), policy, check_mode=False, clock=self.clock)
         if what in ("site", "promote"):
-            request = Request(promote=what == "promote", approved=approved, load_timeout=0)
+            self.stepped = []
+            request = Request(promote=what == "promote", approved=approved, load_timeout=0, on_step=self.stepped.append)
             self.returned = tracing_policy.run(rollout, request)
         else:
             self.returned = {"collect": collect.run, "rollback": rollback.run}.get(what, what)(rollout)

@@ -1,7 +1,11 @@
 ---
 # For playbooks that must not seem to have worked when they reached no cluster.
 - name: Require a cluster
-  hosts: "{{ 'all' if groups.all else 'localhost' }}"
+  # Other hosts only if it is to fail: their variables may need a vault that a rollback doesn't have.
+  hosts: "{{ 'localhost' if not groups.all else 'clusters' if __cage_reached or __cage_optional | default(false) else 'all' }}"
+  vars:
+    __cage_reached: >-
+      {{ groups.clusters | default([]) | intersect(query('ansible.builtin.inventory_hostnames', ansible_limit | default('all'))) | length > 0 }}
   gather_facts: false
   any_errors_fatal: true
   tags: [always]
@@ -12,4 +16,3 @@
         fail_msg: "No cluster is in this run, so nothing was done. Fix: check -i and --limit."
         quiet: true
       run_once: true
-      when: not (__cage_optional | default(false) and groups.all)

@@ -17,6 +17,11 @@ class ActionModule(ClusterAction):
         "load_timeout": {"type": "float", "default": 120},
     }
 
+    def act(self) -> Result:
+        self.promoted: list[str] = []
+        result = super().act()
+        return {**result, "promoted": sorted(self.promoted)}
+
     def step(self, rollout: Rollout) -> Result:
         request = tracing_policy.Request(
             promote=self.args["promote"],
@@ -25,7 +30,8 @@ class ActionModule(ClusterAction):
             cluster_name=self.variables["inventory_hostname"],
             connect=self.connect,
             load_timeout=self.args["load_timeout"],
+            on_step=self.promoted.append,
         )
         if self.args["promote"] and self.args["reviewed"] is not None:
-            return approval.run(rollout, request, self.args["reviewed"])
+            return {"stages": approval.run(rollout, request, self.args["reviewed"])}
         return {"stages": tracing_policy.run(rollout, request)}

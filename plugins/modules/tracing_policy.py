@@ -63,8 +63,9 @@ changes:
   type: list
   elements: dict
 promoted:
-  description: The teams that took their step.
-  returned: with O(reviewed)
+  description: The teams that took a step through the gate, also if the task failed afterwards.
+  returned: always
+  version_added: 0.2.0
   type: list
   elements: str
 stages:

@@ -96,6 +96,19 @@ def about_to(world, change):
     return reset, converges
 
 
+def test_a_workflow_hears_of_a_promotion_exactly_if_it_was_stored(world):
+    reset, _ = about_to(world, "promotion")
+    failed_late = []
+    for number in itertools.count():
+        reset()
+        failed = world.run("promote", before=at_write(number, refuse)).said("error")
+        assert world.stepped == ["a"] * (world.stored("state")["stage"] == "enforce")
+        if not failed:
+            break
+        failed_late.append(bool(world.stepped))
+    assert set(failed_late) == {False, True}
+
+
 @pytest.mark.parametrize(("when", "fault"), [("before", die), ("before", refuse), ("after", refuse)])
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_run_killed_or_failed_at_each_write(world, change, when, fault):

@@ -111,6 +111,9 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
     report = json.loads((tmp_path / "output/report.json").read_text())
     assert (report["counts"]["verified"], report["attention"]) == (8, [])
 
+    host.run(f"touch -d '30 days' {timer.HOME}/output/results/*")  # as a wrong clock leaves them
+    assert "PLAY RECAP" in host.run(command)
+
     assert "pull_timer)" in push(cage_pull_url="").succeeded().summary
     assert host.run("ls /run /etc/systemd/system /var/lib/agentcage | grep -c -e ^timer$ -e pull || true") == "0\n"
     away = {"workstations": {"gone": {"cage_may_be_offline": "true"}}}

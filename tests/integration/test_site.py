@@ -220,3 +220,13 @@ def test_the_filters_and_the_baseline_module_as_a_playbook_uses_them(bed, tmp_pa
 def test_a_run_without_an_inventory_fails(bed, playbook):
     run = ansible(bed, f"{playbook}.yml", "-e", "cage_only=a")
     assert (run.code, "Fix: check" in run.output) == (2, True)
+
+
+def test_a_rollback_needs_a_cluster_and_no_workstations_vault(bed, tmp_path):
+    (tmp_path / "hosts").write_text("[workstations]\nw\n[clusters]\nc cage_kubeconfig=/nonexistent\n")
+    limited = ansible(bed, "rollback.yml", "-i", tmp_path / "hosts", "-e", "cage_only=a", "--limit", "w")
+    assert (limited.code, "No cluster is in this run" in limited.output) == (2, True)
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/workstations.yml").write_text("$ANSIBLE_VAULT;1.1;AES256\n3030\n")
+    for playbook in ("rollback.yml", "collect.yml"):
+        assert "/nonexistent" in ansible(bed, playbook, "-i", tmp_path / "hosts", "-e", "cage_only=a").summary

@@ -255,6 +255,14 @@ def test_what_could_not_be_tried_is_unknown_and_nothing_is_left(cluster, team, m
     assert team.verify(image="test.example/absent:1") == unknown | {"no_push": "verified"}
     assert ("cage_canary_image" in team.controls["egress"]["trials"][0]["fix"], leftovers(cluster)) == (True, [])
 
+    kept = store.probes(team.rollout().survey.api, team.name, check_mode=True).get("a").live["metadata"]["name"]
+    cluster.kubectl("patch", "cm", kept, "-n", "agentcage", "-p", '{"data": {"format": "2"}}')
+    rollout = team.rollout()
+    verify.run(rollout, Settings("test.example/absent:1", (), 60, "word"))
+    assert "newer release" in rollout.notes[0].message
+    assert cluster.get("cm", kept, "-n", "agentcage")["data"]["format"] == "2"
+    cluster.kubectl("delete", "cm", kept, "-n", "agentcage")
+
     full, team.kubeconfig = team.kubeconfig, identity(cluster, f"{team.name}-few", "agentcage")
     assert team.verify() == unknown
     assert "agentcage-verify" in team.controls["filesystem"]["trials"][0]["fix"]

@@ -17,7 +17,8 @@ SPEC = specs.request(valid({"cage_users": "dev"}, a={"workstation": {"projects":
     [
         ({}, None),
         ({"ro_maps": ["~/.config/nvim", "/opt/tools"], "env_pass": ["EDITOR", "MY_API_KEY"]}, None),
-        ({"ro_maps": ["~/Documents"]}, "filesystem"),
+        ({"ro_maps": [".", "tmp", "dev"]}, None),
+        *(({"ro_maps": [way + "Documents"]}, "filesystem") for way in ("~/", "~/./", "~/.config/../", "../")),
         ({"ro_maps": ["~/.kube"]}, "secrets"),
         ({"ro_maps": ["/tmp"]}, "secrets"),
         ({"ro_maps": ["~/app/src"]}, "tenants"),

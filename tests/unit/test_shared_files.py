@@ -241,6 +241,15 @@ def test_opencode_with_comments_is_merged_and_then_left_alone(disk):
     assert disk.put(impose, "jsonc") is None
 
 
+def test_a_file_that_was_recorded_as_plain_json_keeps_later_comments(disk):
+    impose = partial(permissions.opencode, rules=RULES)
+    disk.put(impose, "json")
+    assert disk.put(impose, "jsonc").diff is None
+    disk.seed(b"// mine\n" + disk.path.read_bytes())
+    disk.release()
+    assert disk.path.read_text() == "// mine\n{}\n"
+
+
 def test_a_comment_that_would_make_the_agent_ignore_our_rules_goes_to_the_backup(disk):
     impose = partial(permissions.cursor, rules=RULES)
     disk.put(impose, "json")

@@ -57,10 +57,6 @@ class Rollout:
     def note(self, level: str, message: str, team: str | None = None) -> None:
         self.notes.append(Note(level, message, team))
 
-    @property
-    def teams_in_error(self) -> set[str | None]:
-        return {note.team for note in self.notes if note.level == "error"}
-
     @cached_property
     def platform_facts(self) -> Facts:
         """The facts that pods and admission depend on, which cost no list."""

@@ -64,7 +64,8 @@ def script(pull: Pull) -> str:
     ]
     locale = "en_US.UTF-8" if platform.system() == "Darwin" else "C.UTF-8"
     exports = f"export {_INSIDE}=1 HOME=~root LC_ALL={locale} PATH={SYSTEM_PATH}"
-    recent = f'[ -n "$(find output/results -type f -mmin -{pull.every // 60} 2>/dev/null)" ]'
+    # A result from the future, left by a wrong clock, must not stop the runs.
+    recent = f'touch . && [ -n "$(find output/results -type f -mmin -{pull.every // 60} ! -newer . 2>/dev/null)" ]'
     lines = ["#!/bin/sh", _MANAGED, exports, f"cd {HOME} || exit", f'if [ "$1" != now ] && {recent}; then exit; fi']
     return "\n".join([*lines, f"exec {shlex.join(words)} </dev/null", ""])
 

@@ -110,7 +110,8 @@ def put(file: File, found: Mapping[str, Any], moved_from: str | None = None) -> 
     mode = file.mode or found["mode"] or 0o644
     record = found["record"] or {}
     differs = digest(content) != found["digest"] or mode != found["mode"] or file.owner not in (None, found["owner"])
-    if not differs and not moved_from and (claim == record.get("claim") if record else claim == []):
+    recorded = (claim, file.format) == (record.get("claim"), record.get("format")) if record else claim == []
+    if recorded and not differs and not moved_from:
         return None
     operation = {
         **file.target,

@@ -21,8 +21,8 @@ def _refusal(seen: Any, now: Mapping[str, Any]) -> str | None:
     return None
 
 
-def run(rollout: Rollout, request: tracing_policy.Request, reviewed: Mapping[str, Any]) -> dict[str, Any]:
-    """A team that had no step to take when it was reviewed is left alone."""
+def run(rollout: Rollout, request: tracing_policy.Request, reviewed: Mapping[str, Any]) -> dict[str, str]:
+    """Returns each team's stage. One that had no step to take when it was reviewed is left alone."""
     current, approved = review.run(rollout, request.cluster_name, request.connect), {}
     for team, now in current.items():
         refusal = _refusal(reviewed.get(team), now)
@@ -33,5 +33,4 @@ def run(rollout: Rollout, request: tracing_policy.Request, reviewed: Mapping[str
         else:
             rollout.note("info", f"it is at {now['stage']}, with no step to take", team)
     rollout.tenants = [tenant for tenant in rollout.tenants if tenant.name in approved]
-    stages = tracing_policy.run(rollout, replace(request, promote=True, approved=list(approved.values())))
-    return {"stages": stages, "promoted": sorted(team for team in stages if team not in rollout.teams_in_error)}
+    return tracing_policy.run(rollout, replace(request, promote=True, approved=list(approved.values())))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -30,6 +30,7 @@ class Request:
     cluster_name: str = ""
     connect: Connect | None = None
     load_timeout: float = 120
+    on_step: Callable[[str], None] = lambda team: None  # hears of each team that moves on, whatever fails later
 
 
 class _Team:
@@ -99,7 +100,13 @@ class _Team:
             )
             return state
         moved = moves.advance(state, results, self.rollout.clock())
-        moved = self._commit(state, moved, "promote" if self.request.promote else "gate", results)
+        try:
+            moved = self._commit(state, moved, "promote" if self.request.promote else "gate", results)
+        except CageError:
+            if (self.swap.stored.read() or state).history != state.history:  # it failed only in clearing up
+                self.request.on_step(self.tenant.name)
+            raise
+        self.request.on_step(self.tenant.name)
         self._note("info", f"{'would move' if self.rollout.check_mode else 'moved'} to {step}")
         for check in results:
             if check.waived:

@@ -188,6 +188,7 @@ def run(
         gate = review.for_report(inquiry, tenant, state) if state and state.observed_since else None
         records[tenant.name] = TeamRecord(look, probe, [*drift.get(tenant.name, ()), *drift.get(None, ())], gate)
         if settings and probe:
+            own.require_known_format()
             with contextlib.suppress(store.Overtaken):  # by another run's result, which is as new
                 kept.save(own, probe)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..._policy import variables
 from ..._policy.agents import AGENTS
-from ..._policy.exposure import expand, within
+from ..._policy.exposure import expand, normalise, within
 from ..ai_jail import CLOSED, JAIL_ENV
 from ..audit import Fault
 from ..git import LONGEST_PATH
@@ -53,6 +53,18 @@ def _passed(entry: str) -> Fault:
     return "no_push" if variables.can_push(name) else "secrets", f"it passes {name}"
 
 
+def _own_map(projects: Projects, entry: str, folder: str) -> Iterator[Fault]:
+    fault, path = _shown(projects, entry, folder), _source(projects, entry, folder)
+    own = os.path.realpath(projects.home)
+    # A dotfile manager links ~/.config/nvim into a plain folder, so how it is written counts too.
+    written = normalise(expand(entry.partition(":")[0], projects.home, folder))
+    dotfile = path.startswith(f"{own}/.") or written.startswith(f"{projects.home}/.")
+    if folder != "/" and within(path, folder):
+        return
+    if fault[0] != "filesystem" or (within(path, own) and not dotfile):
+        yield fault
+
+
 def home(text: str, projects: Projects) -> Iterator[Fault]:
     """A developer may keep plain variables, and read-only maps of dotfiles and of what lies outside the home."""
     yield from _switches(text, required=True)
@@ -62,11 +74,9 @@ def home(text: str, projects: Projects) -> Iterator[Fault]:
     logins = {path for agent in AGENTS.values() for path in agent.state}
     yield from (("filesystem", f"it maps {entry}") for entry in strings(text, "rw_maps") if entry not in logins)
     for entry in strings(text, "ro_maps"):
-        fault, path, own = _shown(projects, entry, "/"), _source(projects, entry, "/"), os.path.realpath(projects.home)
-        # A dotfile manager links ~/.config/nvim into a plain folder, so how it is written counts too.
-        dotfile = path.startswith(f"{own}/.") or entry.startswith("~/.")
-        if fault[0] != "filesystem" or (within(path, own) and not dotfile):
-            yield fault
+        # A relative one starts in whichever project the jail does.
+        for folder in ["/"] if entry.startswith(("/", "~")) else projects.folders:
+            yield from _own_map(projects, entry, folder)
     granted = {entry for spec in projects.teams.values() for entry in spec["env"]}
     for entry in (entry for entry in strings(text, "env_pass") if entry not in granted):
         name = variables.name_of(entry)
