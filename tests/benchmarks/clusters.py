@@ -98,11 +98,15 @@ def _tenfold(bed, teams):
     for count in (teams, teams * 10):
         cluster = _fresh(bed)
         firsts.append(_ours(bed, cluster, count, _SKIP, changes=True))
+        # After a large first run it keeps the server busy for many minutes, which is not the next run's cost.
+        processes.stop(cluster.folder / "kube-controller-manager.proc")
         agains.append(
             min((_ours(bed, cluster, count, _SKIP, changes=False) for _ in range(2)), key=lambda cost: cost.wall)
         )
     work = f"`clusters`, {teams * 10:,} teams against {teams}"
-    return cluster, [growth(f"{work}, first run", *firsts[::-1]), growth(f"{work}, no change", *agains[::-1])]
+    own = [replace(cost, wall=cost.cpu) for cost in firsts]
+    parts = {"first run": firsts, "first run, Ansible's CPU time": own, "no change": agains}
+    return cluster, [growth(f"{work}, {title}", large, small) for title, (small, large) in parts.items()]
 
 
 def five_hundred(bed) -> Iterator[Row]:
