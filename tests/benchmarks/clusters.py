@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import yaml
 
@@ -100,9 +101,7 @@ def _tenfold(bed, teams):
         firsts.append(_ours(bed, cluster, count, _SKIP, changes=True))
         # After a large first run it keeps the server busy for many minutes, which is not the next run's cost.
         processes.stop(cluster.folder / "kube-controller-manager.proc")
-        agains.append(
-            min((_ours(bed, cluster, count, _SKIP, changes=False) for _ in range(2)), key=lambda cost: cost.wall)
-        )
+        agains += best(partial(_ours, bed, cluster, count, _SKIP, changes=False), rounds=2)
     work = f"`clusters`, {teams * 10:,} teams against {teams}"
     own = [replace(cost, wall=cost.cpu) for cost in firsts]
     parts = {"first run": firsts, "first run, Ansible's CPU time": own, "no change": agains}

@@ -43,15 +43,6 @@ class Stored(Generic[T]):
     live: Object | None
     parse: Callable[[dict[str, Any]], T]
 
-    def require_known_format(self) -> None:
-        """For what may be replaced although it is damaged."""
-        try:
-            self.read()
-        except NewerFormat:
-            raise
-        except CageError:
-            pass
-
     def read(self) -> T | None:
         if self.live is None:
             return None

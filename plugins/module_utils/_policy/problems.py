@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -18,6 +19,17 @@ class NewerFormat(CageError):
 
     def __init__(self, what: str) -> None:
         super().__init__(f"{what} was written by a newer release. Fix: upgrade the collection")
+
+
+@contextlib.contextmanager
+def ignoring_damage() -> Iterator[None]:
+    """Around the read of a result that is about to be replaced: a damaged one may be, a newer one may not."""
+    try:
+        yield
+    except NewerFormat:
+        raise
+    except CageError:
+        pass
 
 
 @dataclass(frozen=True)

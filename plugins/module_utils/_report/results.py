@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .._controls.records import TeamRecord, newest
-from .._policy.problems import CageError, NewerFormat
+from .._policy.problems import CageError, NewerFormat, ignoring_damage
 from .._policy.team import TRACKS
 from .._system import files
 from . import gate
@@ -82,12 +82,8 @@ def file_name(result: HostResult) -> str:
 def save(result: HostResult, folder: str, now: float) -> str:
     """Teams that this run left out keep their records."""
     path, merged = os.path.join(os.path.realpath(folder), file_name(result)), HostResult(*result.key)
-    try:
+    with ignoring_damage():
         merged.absorb(_read(path) or merged, now)
-    except NewerFormat:
-        raise
-    except CageError:
-        pass  # a damaged file holds nothing to keep
     merged.absorb(result, now)
     files.write(path, "/", merged.to_bytes(), 0o640)
     return path

@@ -98,7 +98,8 @@ class Json(Format):
     """For an agent that ignores a file with comments or trailing commas: they are read, and then taken out."""
 
     def suits(self, content: bytes, old: Data, new: Data) -> bool:
-        return super().suits(content, old, new) and _plain_json(_decode(content)) == _decode(content)
+        text = _decode(content)
+        return super().suits(content, old, new) and _plain_json(text) == text
 
     def read(self, content: bytes) -> Data:
         text = _plain_json(_decode(content))

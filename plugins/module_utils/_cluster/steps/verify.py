@@ -15,7 +15,7 @@ from ..._manifests import canary, objects
 from ..._manifests.canary import Settings
 from ..._manifests.namespace import ACCOUNT
 from ..._manifests.objects import Object, dig
-from ..._policy.problems import CageError
+from ..._policy.problems import CageError, ignoring_damage
 from .. import store
 from ..api import preload
 from ..connection import Unreachable
@@ -188,7 +188,8 @@ def run(
         gate = review.for_report(inquiry, tenant, state) if state and state.observed_since else None
         records[tenant.name] = TeamRecord(look, probe, [*drift.get(tenant.name, ()), *drift.get(None, ())], gate)
         if settings and probe:
-            own.require_known_format()
+            with ignoring_damage():
+                own.read()
             with contextlib.suppress(store.Overtaken):  # by another run's result, which is as new
                 kept.save(own, probe)
 

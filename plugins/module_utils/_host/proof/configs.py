@@ -54,13 +54,13 @@ def _passed(entry: str) -> Fault:
 
 
 def _own_map(projects: Projects, entry: str, folder: str) -> Iterator[Fault]:
-    fault, path = _shown(projects, entry, folder), _source(projects, entry, folder)
-    own = os.path.realpath(projects.home)
+    path = _source(projects, entry, folder)
+    if folder != "/" and within(path, folder):
+        return
+    fault, own = _shown(projects, entry, folder), os.path.realpath(projects.home)
     # A dotfile manager links ~/.config/nvim into a plain folder, so how it is written counts too.
     written = normalise(expand(entry.partition(":")[0], projects.home, folder))
     dotfile = path.startswith(f"{own}/.") or written.startswith(f"{projects.home}/.")
-    if folder != "/" and within(path, folder):
-        return
     if fault[0] != "filesystem" or (within(path, own) and not dotfile):
         yield fault
 
