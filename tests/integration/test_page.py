@@ -86,3 +86,8 @@ def test_printing_opens_every_section_and_cuts_nothing_off(show):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert (page.locator("details:not([open])").count(), page.locator("nav").is_visible()) == (0, False)
     assert page.evaluate("document.documentElement.scrollWidth") <= 688
+
+
+@pytest.mark.parametrize(("laptops", "teams", "words"), [(0, 1, "1 team · 1 host ·"), (2, 2, "2 teams · 3 hosts ·")])
+def test_the_heading_counts_teams_and_hosts(show, laptops, teams, words):
+    assert words in show(report_page.render(large_fleet(laptops, teams))).inner_text("body")

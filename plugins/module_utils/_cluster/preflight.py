@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .._manifests import objects
 from .._manifests.objects import Object, dig, name_of
-from .._policy.problems import some, split_fix
+from .._policy.problems import counted, some, split_fix
 from . import discover, rights
 from .rollout import Rollout
 from .survey import Survey, version_of
@@ -169,7 +169,7 @@ def _kernels(nodes: list[Object]) -> Finding:
         return Finding("kernels", "warning", f"{some(old)}: older than 5.10, too old to enforce", "upgrade those nodes")
     if not kernels or None in kernels.values():
         return Finding("kernels", "unknown", "not every node's kernel is known", "run again when the nodes are up")
-    return Finding("kernels", "ok", f"5.10 or newer on {len(kernels)} nodes")
+    return Finding("kernels", "ok", f"5.10 or newer on {counted(len(kernels), 'node')}")
 
 
 def _runtimes(rollout: Rollout) -> Iterator[Finding]:

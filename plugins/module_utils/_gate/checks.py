@@ -10,7 +10,7 @@ from .._evidence import timeline
 from .._evidence.baseline import destination_of
 from .._evidence.record import Evidence
 from .._policy.cluster import CHECKS, Cluster, Gate
-from .._policy.problems import some
+from .._policy.problems import counted, some
 from .._tetragon.observe import watched_prefixes
 from . import replay
 from .state import State
@@ -135,7 +135,8 @@ def _overflow(case: Case, evidence: Evidence) -> Outcome | None:
         seen = evidence.baseline.overflow.get(name)
         left = seen and seen.last + case.gate.lookback.seconds - case.now
         if seen and left and left > 0:
-            return False, f"there were too many {name} to keep, and {seen.count} calls are unknown", left
+            calls = counted(seen.count, "call is", "calls are")
+            return False, f"there were too many {name} to keep, and {calls} unknown", left
     return None
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._evidence.baseline import Seen, destination_of
 from .._evidence.record import Evidence
-from .._policy.problems import printable
+from .._policy.problems import counted, printable
 from .._tetragon.rules import Rules
 from . import replay
 from .checks import Case, Check, usable
@@ -20,7 +20,7 @@ _MOST_ROWS = 40
 
 
 def _usage(seen: Seen) -> str:
-    calls = f"{seen.count} call{'s' if seen.count > 1 else ''} by {', '.join(seen.binaries) or 'unknown programs'}"
+    calls = f"{counted(seen.count, 'call')} by {', '.join(seen.binaries) or 'unknown programs'}"
     return f"{calls}; first {moment(seen.first)}, last {moment(seen.last)}"
 
 

@@ -50,7 +50,7 @@ class Problem:
 class PolicyError(CageError):
     def __init__(self, problems: Iterable[object]) -> None:
         lines = list(dict.fromkeys(map(str, problems)))
-        count = f"{len(lines)} error{'s' if len(lines) > 1 else ''}"
+        count = counted(len(lines), "error")
         super().__init__("\n".join([f"The policy has {count}:", *(f"- {line}" for line in lines)]))
 
 
@@ -111,6 +111,10 @@ def printable(text: str) -> str:
 def some(names: Iterable[str], most: int = 3) -> str:
     listed = list(names)
     return ", ".join(listed[:most]) + (f" and {len(listed) - most} more" if len(listed) > most else "")
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count} {one if count == 1 else many or one + 's'}"
 
 
 def inert(text: str) -> str:

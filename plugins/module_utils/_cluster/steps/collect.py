@@ -17,7 +17,7 @@ from ..._gate.review import describe_kill
 from ..._gate.state import State
 from ..._gate.words import span
 from ..._manifests.objects import Object, Owner, dig, is_running, name_of
-from ..._policy.problems import CageError, some
+from ..._policy.problems import CageError, counted, some
 from ..inquiry import Inquiry
 from ..rollout import Rollout
 from ..store import Overtaken, Stored
@@ -137,11 +137,8 @@ def _report(inquiry: Inquiry, team: _Team) -> list[dict[str, Any]]:
         rollout.note("warning", message, team.name)
     for table, seen in evidence.baseline.overflow.items():
         if table in ("destinations", "paths"):
-            rollout.note(
-                "warning",
-                f"too many {table} to keep: {seen.count} calls are unknown, and the gate is closed",
-                team.name,
-            )
+            calls = counted(seen.count, "call is", "calls are")
+            rollout.note("warning", f"too many {table} to keep: {calls} unknown, and the gate is closed", team.name)
     new = evidence.kill_count - team.kills_before
     kills = (
         [describe_kill(k, team.state.enforced or team.state.candidate, inquiry.names) for k in evidence.kills[-new:]]

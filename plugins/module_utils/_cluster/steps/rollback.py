@@ -9,7 +9,7 @@ from ..._gate import moves
 from ..._gate.state import State
 from ..._manifests import objects
 from ..._manifests.objects import name_of
-from ..._policy.problems import CageError
+from ..._policy.problems import CageError, counted
 from ..._tetragon import observe
 from .. import store
 from ..api import ATTEMPTS
@@ -66,7 +66,8 @@ def run(rollout: Rollout, actor: dict[str, Any] | None = None) -> list[str]:
         except Unreachable:
             raise
         except CageError as error:
-            rollout.note("error", f"{len(done)} policies were deleted, but the team may not be held: {error}", team)
+            deleted = counted(len(done), "policy was", "policies were")
+            rollout.note("error", f"{deleted} deleted, but the team may not be held: {error}", team)
             known.append(team)
             continue
         if old:

@@ -14,7 +14,7 @@ from typing import Any
 from ..._controls.trials import CONTROLS, STATES
 from ..._gate.words import span
 from ..._policy.cluster import STAGES
-from ..._policy.problems import some
+from ..._policy.problems import counted, some
 from ..._policy.team import TRACKS
 from ..context import MEANINGS
 
@@ -90,6 +90,7 @@ def _template() -> Any:
         lstrip_blocks=True,
     )
     environment.filters.update(
+        counted=counted,
         some=some,
         span=span,
         gaps=lambda observed: list(_gaps(observed)),
