@@ -39,5 +39,5 @@
       ansible.builtin.debug:
         msg: >-
           {{ fleet_report_result.counts.failed }} failed, {{ fleet_report_result.counts.unknown }} unknown,
-          {{ fleet_report_result.silent | length }} without an answer.
+          {{ fleet_report_result.silent | length }} of the hosts without an answer.
           {{ 'Not written in check mode:' if ansible_check_mode else 'Report:' }} {{ fleet_report_result.path }}
