@@ -93,8 +93,8 @@ class Node:
             raise CageError("exec got the answer 500")
         files = {hashlib.sha256(file.partition(b"\n")[0]).hexdigest()[:16]: file for file in self.files}
         if script == sensor._READ:
-            _, identity, start, length = arguments
-            return files[identity][int(start) - 1 :][: int(length)]
+            _, identity, start, length, _ = arguments
+            return files[identity][int(start) :][: int(length)]
         lines = [self.listing(), f"@clock {int(self.cluster.clock() + self.skew)}"]
         lines += [f"@file 1 {identity} {len(file)}" for identity, file in files.items()]
         return "\n".join([*lines, "tetragon_observer_ringbuf_events_received_total 1\n"]).encode()

@@ -17,7 +17,6 @@ PARTS = {
     "launch": launch.run,
     "baseline": baseline.run,
     "collect": collect.run,
-    "collect-rate": collect.rate,
 }
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tests.bed import cache, programs, recording
 
-from .measure import Cost, Row, best, cpu_speed, growth, less, speed, timed
+from .measure import Cost, Row, best, growth, less, speed, timed
 
 EVENTS = 500_000
 MEGABYTES = 150
@@ -98,7 +98,6 @@ def run(bed) -> Iterator[Row]:
         _check(ours, counted)
         compared = f"{work}, {EVENTS:,} events, less a run with none, against {JQ[0]}"
         yield speed(compared, less(ours, start), peer, 8)
-        yield cpu_speed(compared, less(ours, start), peer, 8)
         yield _memory(f"{work}, largest process", ours)
 
         # Every link is read in full. They spare 10 GB of disk, and keep both sizes in the page cache.

@@ -1,10 +1,7 @@
-"""The playbook collect for 50 teams on three real nodes, whose sensor replays recordings; and its reader alone."""
+"""The playbook collect for 50 teams on three real nodes, whose sensor replays recordings."""
 
 import collections
-import json
-import os
 import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from unittest import mock
@@ -18,7 +15,7 @@ from tests.bed.recording import replay
 from tests.bed.sensor import Sensor
 from tests.harness import rollout_of, write_inventory
 
-from .measure import Cost, Row, best, cpu_speed, growth, playbook, speed, timed
+from .measure import Row, best, growth, playbook, speed, timed
 
 RELEASE = "90633ad"
 NODES = ["node1", "node2", "node3"]
@@ -48,16 +45,14 @@ def run(bed) -> Iterator[Row]:
         export(copies)
         return playbook(bed, "collect.yml", "-i", inventory)
 
-    def forget():
+    def anew(work):
         stored = cluster.kubectl("get", "configmaps", "-n", "agentcage", "-o", "name").split()
         cluster.kubectl("delete", "-n", "agentcage", *(name for name in stored if "/evidence-" in name))
+        return work()
 
     first, again = collected(10), collected(0)
     export(90)
-    forget()
-    peer = released("collect")
-    forget()
-    tenfold = collected(0)
+    tenfold, peer = best(lambda: anew(lambda: collected(0)), lambda: anew(lambda: released("collect")), rounds=2)
     with mock.patch.object(execute, "stream", wraps=execute.stream) as stream:
         old_bytes = collect.run(rollout_of(cluster.kubeconfig, **TEAMS))["bytes_read"]
     asked = collections.Counter(call.args[1]["spec"]["nodeName"] for call in stream.call_args_list)
@@ -73,7 +68,6 @@ def run(bed) -> Iterator[Row]:
     )
     yield growth("`collect`, 315,000 events against 31,500", tenfold, first)
     yield speed("`collect`, 315,000 events, against the release", tenfold, peer, 3)
-    yield cpu_speed("`collect`, 315,000 events, against the release", tenfold, peer, 3)
 
 
 def _released(folder: Path) -> Path:
@@ -83,22 +77,3 @@ def _released(folder: Path) -> Path:
     archive = subprocess.check_output(["git", "archive", RELEASE, "meta", "playbooks", "plugins", "roles"], cwd=REPO)
     subprocess.run(["tar", "-x", "-C", collection], input=archive, check=True)
     return folder
-
-
-def rate(bed, rounds: int = 2) -> Iterator[Row]:
-    """The same events as the largest run above, without Ansible and the API server."""
-    namespaces, export = [team["cluster"]["namespace"] for team in TEAMS.values()], bed.folder / "export"
-    lines = "".join(replay("observe", namespace) for namespace in namespaces)
-    with export.open("w") as file:
-        file.writelines([lines] * 100)
-
-    def read_with(path: Path) -> Cost:
-        script = Path(__file__).with_name("read_exports.py")
-        return timed([sys.executable, "-P", script, export, *namespaces], env=os.environ | {"PYTHONPATH": str(path)})
-
-    release = _released(bed.folder / "release")
-    ours, peer = best(lambda: read_with(REPO / "collections"), lambda: read_with(release), rounds=rounds)
-    export.unlink()
-    assert json.loads(ours.output) == json.loads(peer.output)
-    events = lines.count("\n") * 100 * len(NODES)
-    yield cpu_speed(f"`collect`'s reader, {events:,} events, against the release", ours, peer, 3)

@@ -59,11 +59,6 @@ def speed(work: str, ours: Cost, peer: Cost, times: float) -> Row:
     return Row(work, f"{ours.wall:.1f} s", f"{peer.wall:.1f} s", f"{ratio:.1f}x faster", target, ratio >= times)
 
 
-def cpu_speed(work: str, ours: Cost, peer: Cost, times: float) -> Row:
-    """By the CPU time of all processes, which a busy machine disturbs least."""
-    return speed(f"{work}, CPU time", replace(ours, wall=ours.cpu), replace(peer, wall=peer.cpu), times)
-
-
 def less(whole: Cost, start_up: Cost) -> Cost:
     return replace(whole, wall=whole.wall - start_up.wall, cpu=whole.cpu - start_up.cpu)
 

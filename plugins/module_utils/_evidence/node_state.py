@@ -29,6 +29,7 @@ class NodeState:
     started: float = 0
     restarts: int = 0  # of the sensor's container, in its present pod
     files: list[ExportFile] = field(default_factory=list)  # oldest first
+    has_lzop: bool = False  # and so can pack them
     policies: dict[tuple[str, str], dict[str, Any]] = field(default_factory=dict)  # by namespace and name
     counters: tuple[float, float] | None = None  # events lost and received
 

@@ -14,16 +14,18 @@ from .calls import Target
 from .events import Event
 from .lines import Line
 from .reader import EventReader
-from .twins import Caller
 
 Deed = tuple[str, str, Optional[Target]]  # an image, a binary, and what it reached; nothing, if it only started
 
 
 @dataclass
 class Batch:
-    counts: dict[Deed, int] = field(default_factory=dict)  # twins included
-    posts: list[tuple[Deed, Caller, str, float]] = field(default_factory=list)  # each with its source and time
-    starts: dict[int, Deed] = field(default_factory=dict)  # by the hash of their exec_id
+    """A deed is named by its place in `deeds`, and a caller or a process by a hash: numbers travel faster."""
+
+    deeds: list[Deed] = field(default_factory=list)
+    counts: Counter[int] = field(default_factory=Counter)  # by deed, twins included
+    posts: list[tuple[int, int, str, float]] = field(default_factory=list)  # a deed, its caller, source and time
+    starts: dict[int, int] = field(default_factory=dict)  # each process's deed
     unread_hooks: Counter[str] = field(default_factory=Counter)
     dropped: int = 0
     without_pod: int = 0
@@ -39,7 +41,8 @@ class Sieve:
 
     def sift(self, lines: Iterable[Line], reader: EventReader) -> Batch:
         batch, choosy = Batch(), self.namespace is not None or self.selector
-        deeds: dict[Deed, Deed] = {}  # one object for equal deeds, so that it is pickled once
+        deeds: dict[Deed, int] = {}
+        counted: list[int] = []
         for event in filter(None, map(reader.read, map(itemgetter(0), lines))):
             if not event.namespace:
                 batch.dropped += event.dropped
@@ -47,10 +50,9 @@ class Sieve:
                 continue
             if (choosy or event.pod == CANARY_NAME) and not self._wants(event):
                 continue
-            deed = (event.image, event.binary, event.target)
-            deed = deeds.setdefault(deed, deed)
+            deed = deeds.setdefault((event.image, event.binary, event.target), len(deeds))
             if event.target is not None:
-                caller = (event.exec_id, event.thread, deed[2])
+                caller = hash((event.exec_id, event.thread, event.target))
                 batch.posts.append((deed, caller, intern(f"{event.policy} {event.hook}"), event.time))
             elif event.kind == "unread_hook":
                 batch.unread_hooks[event.hook] += 1
@@ -59,5 +61,6 @@ class Sieve:
                 continue
             elif event.exec_id:
                 batch.starts[hash(event.exec_id)] = deed
-            batch.counts[deed] = batch.counts.get(deed, 0) + 1
+            counted.append(deed)
+        batch.deeds, batch.counts = list(deeds), Counter(counted)
         return batch

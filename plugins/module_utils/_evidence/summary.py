@@ -16,7 +16,7 @@ from .hooks import UnreadHooks
 from .reader import EventReader
 from .sieve import Batch, Deed, Sieve
 from .starts import Starts
-from .twins import Twins
+from .twins import OpenCalls
 from .workers import spread
 
 _PART = 2**22  # bytes for a worker at a time
@@ -70,7 +70,7 @@ class _Totals:
 
     def __init__(self) -> None:
         self._baseline, self._pending = Baseline(scale=100), Counter[Deed]()
-        self._twins, self._starts, self._unread_hooks = Twins(), Starts(), UnreadHooks()
+        self._twins, self._starts, self._unread_hooks = OpenCalls[int](), Starts(), UnreadHooks()
         self._skipped = Counter[str]()  # by file
         self._dropped = self._without_pod = 0
 
@@ -83,10 +83,10 @@ class _Totals:
         self._skipped += Counter({path: reader.skipped + reader.cut_short})
 
     def _add(self, batch: Batch) -> None:
-        self._pending.update(batch.counts)
-        is_new = self._twins.note
-        self._pending.subtract([deed for deed, caller, source, time in batch.posts if not is_new(caller, source, time)])
-        self._pending.subtract(batch.starts[start] for start in self._starts.repeats(batch.starts))
+        counts, is_new = batch.counts, self._twins.note
+        counts.subtract([deed for deed, caller, source, time in batch.posts if not is_new(caller, source, time)])
+        counts.subtract(batch.starts[start] for start in self._starts.repeats(batch.starts))
+        self._pending.update({batch.deeds[deed]: count for deed, count in counts.items()})
         for hook, count in batch.unread_hooks.items():
             self._unread_hooks.note(hook, count)
         self._dropped += batch.dropped

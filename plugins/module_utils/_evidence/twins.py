@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from typing import Optional
+from typing import Generic, Optional, TypeVar
 
 from .._manifests.objects import digest
 from .calls import Target
@@ -15,6 +15,7 @@ _MOST_OPEN = 20000
 _MOST_STORED = 3
 
 Caller = tuple[Optional[str], Optional[int], Optional[Target]]  # a process, its thread, and what that reached
+Key = TypeVar("Key", Caller, int)  # a caller, or its hash where nothing is stored
 StoredPosts = tuple[str, float, dict[str, int]]  # a caller's digest, its last post, and the posts of each source
 
 
@@ -24,27 +25,18 @@ def _digest(caller: Caller) -> str:
     return digest([f"{exec_id}/{thread}", *reached])[:16]
 
 
-class Twins:
-    def __init__(self, stored: Iterable[StoredPosts] = ()) -> None:
-        self._stored = {name: (time, counts) for name, time, counts in stored}
-        self._stored_until = max((time + _WITHIN for time, _ in self._stored.values()), default=float("-inf"))
-        # Two generations, of which the older is dropped whole.
-        self._open: dict[Caller, tuple[float, dict[str, int]]] = {}
-        self._older = self._open.copy()
+class OpenCalls(Generic[Key]):
+    """The latest posts of each caller, in two generations of which the older is dropped whole."""
 
-    def is_new(self, event: Event) -> bool:
-        """Whether to count it. A process starts once, and a hook that names no destination or path never counts."""
-        if event.target is None:
-            return event.kind == "start"
-        return self.note((event.exec_id, event.thread, event.target), f"{event.policy} {event.hook}", event.time)
+    def __init__(self) -> None:
+        self._open: dict[Key, tuple[float, dict[str, int]]] = {}
+        self._older: dict[Key, tuple[float, dict[str, int]]] = {}
 
-    def note(self, caller: Caller, source: str, time: float) -> bool:
+    def note(self, caller: Key, source: str, time: float) -> bool:
         """Whether this post is of another call than those before it."""
         if len(self._open) >= _MOST_OPEN:
             self._older, self._open = self._open, {}
         earlier = self._open.pop(caller, None) or self._older.pop(caller, None)
-        if not earlier and time < self._stored_until:
-            earlier = self._from_last_collection(caller, time)
         if not earlier or abs(time - earlier[0]) >= _WITHIN:
             self._open[caller] = (time, {source: 1})
             return True
@@ -55,9 +47,28 @@ class Twins:
         self._open[caller] = (time, counts)
         return is_new
 
-    def _from_last_collection(self, caller: Caller, time: float) -> tuple[float, dict[str, int]] | None:
+
+class Twins(OpenCalls[Caller]):
+    """Goes on from what the last collection stored."""
+
+    def __init__(self, stored: Iterable[StoredPosts] = ()) -> None:
+        super().__init__()
+        self._stored = {name: (time, counts) for name, time, counts in stored}
+        self._stored_until = max((time + _WITHIN for time, _ in self._stored.values()), default=float("-inf"))
+
+    def is_new(self, event: Event) -> bool:
+        """Whether to count it. A process starts once, and a hook that names no destination or path never counts."""
+        if event.target is None:
+            return event.kind == "start"
+        caller = (event.exec_id, event.thread, event.target)
+        if event.time < self._stored_until and caller not in self._open and caller not in self._older:
+            self._resume(caller, event.time)
+        return self.note(caller, f"{event.policy} {event.hook}", event.time)
+
+    def _resume(self, caller: Caller, time: float) -> None:
         about_then = any(abs(time - then) < _WITHIN for then, _ in self._stored.values())
-        return self._stored.pop(_digest(caller), None) if about_then else None
+        if about_then and (posts := self._stored.pop(_digest(caller), None)):
+            self._open[caller] = posts
 
     def tail(self) -> list[StoredPosts]:
         """What the next collection needs, in case this one ended between a call's events."""

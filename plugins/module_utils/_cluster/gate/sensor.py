@@ -17,6 +17,7 @@ from ..._kube.api import in_parallel
 from ..._manifests import objects
 from ..._manifests.objects import Object, dig, name_of, namespace_of
 from ..rollout.view import ClusterView, version_of
+from . import lzop
 
 _DEFAULT_EXPORT = "/var/run/cilium/tetragon/tetragon.log"
 # A file is known by its first line, which rotation doesn't change. Backups sort by the time in their names.
@@ -28,14 +29,16 @@ _EACH_FILE = (
 _IDENTITY = "$(head -n 1 $open | md5sum | cut -c1-16)"
 _LIST = "tetra tracingpolicy list -o json"
 _PROBE = (
-    f"set -e; {_LIST}; echo; echo @clock $(date +%s); "
+    f"set -e; {_LIST}; echo; echo @clock $(date +%s); ! command -v lzop >/dev/null || echo @lzop; "
     f"{_EACH_FILE} echo @file $(head -n 1 $open | wc -l) {_IDENTITY} $(stat -L -c %s $open); done; "
     'ls "${1%.*}"-*.gz 2>/dev/null | sed "s/^/@compressed /"; '
     # Some builds of BusyBox crash on wget's own option for a timeout.
     'timeout 20 wget -q -Y off -O - "http://$2/metrics" 2>/dev/null | grep _total || true'
 )
+# BusyBox's tail and head copy a byte at a time, and take 13 times as long as its dd.
 _READ = (
-    f'{_EACH_FILE} [ {_IDENTITY} = "$2" ] || continue; tail -c +"$3" $open | head -c "$4"; exit; done; '
+    f'{_EACH_FILE} [ {_IDENTITY} = "$2" ] || continue; '
+    'dd if=$open bs=256k iflag=skip_bytes,count_bytes skip="$3" count="$4" | $5; exit; done; '
     "echo the file was rotated away >&2; exit 1"
 )
 _SEARCH = f'{_EACH_FILE} grep -F "$2" $open | grep -F "$3" | cut -c1; done'
@@ -97,8 +100,10 @@ class Sensor:
             return False
         return bool(b"".join(self._run(node, _SEARCH, word, f'"policy_name":"{policy}"')).strip())
 
-    def read(self, node: str, identity: str, offset: int, length: int) -> Iterator[bytes]:
-        return self._run(node, _READ, identity, offset + 1, length)
+    def read(self, node: NodeState, identity: str, offset: int, length: int) -> Iterator[bytes]:
+        if node.has_lzop and lzop.HAS_LIBRARY:
+            return lzop.unpack(self._run(node.name, _READ, identity, offset, length, lzop.COMMAND))
+        return self._run(node.name, _READ, identity, offset, length, "cat")
 
     def ask(self, name: str, *, with_files: bool = False) -> NodeState:
         state = NodeState(name, seconds(self.nodes[name]["metadata"]["creationTimestamp"]))
@@ -133,6 +138,7 @@ class Sensor:
         found = re.findall(r"^@file ([01]) (\w+) ([0-9]+)$", text, re.MULTILINE)
         sizes = {identity: int(size) for lines, identity, size in found if lines == "1"}
         state.files = [ExportFile(identity, size) for identity, size in sizes.items()]
+        state.has_lzop = "\n@lzop\n" in text
         if not found:
             state.error = Message("Tetragon has no export file there", "set tetragon.exportFilename")
         elif "\n@compressed " in text:

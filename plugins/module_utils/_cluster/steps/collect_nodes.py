@@ -45,7 +45,8 @@ def read_all(rollout: Rollout, sensor: Sensor, watches: Sequence[Watch]) -> Clus
         raise CageError("no node runs Tetragon, so nothing was collected", "install it, or set cluster.evidence.files")
 
     def read(node: str) -> NodeRead:
-        return nodes.collect(sensor.ask(node, with_files=True), watches, partial(sensor.read, node), rollout.clock())
+        state = sensor.ask(node, with_files=True)
+        return nodes.collect(state, watches, partial(sensor.read, state), rollout.clock())
 
     now, last_reads = rollout.clock(), {node: _last_read(node, watches) for node in sensor.nodes}
     reads = dict(zip(sensor.nodes, rollout.progress.over("nodes", read, sensor.nodes)))
