@@ -130,6 +130,30 @@ rules:
     resources: [pods/exec]
     verbs: [get, create]
 ---
+# Only for teams with a gateway. It reads Secrets, so bind it where it is needed: with a RoleBinding in the team's
+# namespace, and one in agentcage-<that namespace>. Make those two namespaces first, or use a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-gateway
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, secrets, services, pods]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [configmaps, secrets, services]
+    resourceNames: [gateway, gateway-trial, agentcage-trust]
+    verbs: [update, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [update, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, create, update, delete]
+---
 # Only for `remove`, and optional. To know that a namespace holds nothing foreign it must list every kind, Secrets
 # too. Without this role the namespace is kept.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -7,6 +7,7 @@ action_groups:
     - cluster_preflight
     - cluster_removal
     - cluster_verify
+    - egress_gateway
     - network_policy
     - runtime_class
     - tetragon_collect

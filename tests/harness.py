@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.rollout.rollout import Rollout
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import (
+    gateway,
     namespace,
     network_policy,
     runtime_class,
@@ -22,7 +23,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._kube.api import A
 from tests.bed.cache import REPO
 from tests.policies import valid
 
-STEPS = (namespace, runtime_class, network_policy, tracing_policy, workload)
+STEPS = (namespace, runtime_class, gateway, network_policy, tracing_policy, workload)
 
 
 @dataclass

@@ -6,7 +6,8 @@
     __cage_summarised: "{{ 'always' not in ansible_skip_tags }}"
     __cage_stop_quietly: "{{ __cage_summarised }}"
     __cage_results: >-
-      {{ [cluster_preflight_result, agent_namespace_result, runtime_class_result, network_policy_result, tracing_policy_result] | select('defined') }}
+      {{ [cluster_preflight_result, agent_namespace_result, runtime_class_result, egress_gateway_result,
+      network_policy_result, tracing_policy_result] | select('defined') }}
   tasks:
     - name: Roll out
       when: __cage_results | selectattr('stopped', 'defined') | length == 0
@@ -25,6 +26,11 @@
           ansible.builtin.import_role:
             name: agentcage.fleet.runtime_class
           tags: [runtime_class]
+
+        - name: Provide the gateways
+          ansible.builtin.import_role:
+            name: agentcage.fleet.egress_gateway
+          tags: [egress_gateway]
 
         - name: Close the network
           ansible.builtin.import_role:

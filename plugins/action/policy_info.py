@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from ..module_utils._policy.egress import TRACKS
 from ..module_utils._policy.kinds import plain
-from ..module_utils._policy.team import TRACKS
 from ..plugin_utils._action import POLICY_OPTIONS, CageAction, Result, Spec
 
 

@@ -13,9 +13,9 @@ from ..module_utils._base.notes import Note
 from ..module_utils._base.words import counted
 from ..module_utils._kube import connection
 from ..module_utils._policy import fleet
+from ..module_utils._policy.egress import TRACKS
 from ..module_utils._policy.problems import PolicyError
 from ..module_utils._policy.resolve import Policy
-from ..module_utils._policy.team import TRACKS
 from ..module_utils._policy.variables import cut_short
 from ..plugin_utils._action import CageAction, Result, Spec
 from ..plugin_utils._inventory import connection_variables, today

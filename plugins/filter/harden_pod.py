@@ -19,6 +19,7 @@ description:
   - Returns a copy that the team's namespace admits, with a non-root user, no capabilities, a read-only root, limits,
     empty folders at C(/work), C(/tmp) and C(HOME), no token, and the team's RuntimeClass.
   - Given a whole object, it adds the team's selector labels too. A bare spec has no place for them.
+  - For a team with C(cluster.gateway), it sets the proxy variables, the trust store and the keys' placeholders.
   - Fails on what can't be made safe, such as a hostPath volume.
 positional: team_policy, facts
 options:
@@ -56,8 +57,8 @@ _value:
 
 @plain_filter
 def harden_pod(item: Any, team_policy: Any = None, facts: Any = None) -> dict[str, Any]:
-    cluster, _ = resolve_cluster(team_policy, today())
-    return harden_any(item, cluster, make_facts(facts), runtime.choose("default", cluster).name)
+    cluster, entries = resolve_cluster(team_policy, today())
+    return harden_any(item, cluster, make_facts(facts), runtime.choose("default", cluster).name, entries)
 
 
 class FilterModule:

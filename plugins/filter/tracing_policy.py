@@ -5,6 +5,7 @@ from typing import Any
 
 from ..module_utils._base.errors import CageError
 from ..module_utils._base.suggestions import suggest
+from ..module_utils._manifests import gateway
 from ..module_utils._manifests.objects import Owner
 from ..module_utils._policy.cluster import STAGES
 from ..module_utils._policy.facts import make_facts
@@ -63,7 +64,8 @@ def tracing_policy(team_policy: Any, stage: str = "observe", facts: Any = None) 
     if stage == "observe":
         policy = observe.render(Owner(""), cluster)
     else:
-        policy = enforce.render(Owner(""), rules.for_team(cluster, destinations, make_facts(facts)), stage)
+        direct = gateway.direct(cluster, destinations)
+        policy = enforce.render(Owner(""), rules.for_team(cluster, direct, make_facts(facts)), stage)
     del policy["metadata"]["labels"]
     return policy
 

@@ -12,7 +12,8 @@ from ._base.words import some
 # Each of these roles leaves its result in <role>_result.
 ROLES = (
     *("bubblewrap", "ai_jail", "jail_policy", "agent_bootstrap", "jail_launchers", "jail_audit"),
-    *("cluster_preflight", "agent_namespace", "runtime_class", "network_policy", "tracing_policy", "agent_workload"),
+    *("cluster_preflight", "agent_namespace", "runtime_class", "egress_gateway", "network_policy"),
+    *("tracing_policy", "agent_workload"),
     *("cluster_removal", "tetragon_collect", "tetragon_review", "tetragon_rollback"),
     *("jail_verify", "cluster_verify", "fleet_report", "pull_timer", "awx_controller"),
 )

@@ -14,10 +14,10 @@ from ansible.utils.display import Display
 
 from ..module_utils._base.errors import CageError
 from ..module_utils._base.notes import Note, report
+from ..module_utils._policy.egress import Track
 from ..module_utils._policy.fleet import Host
 from ..module_utils._policy.problems import PolicyError
 from ..module_utils._policy.resolve import Policy, resolve
-from ..module_utils._policy.team import Track
 from ..module_utils._policy.variables import TEAM_PREFIX
 from ._inventory import Inventory, today
 from ._values import native

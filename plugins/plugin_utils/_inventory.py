@@ -16,9 +16,9 @@ from ansible.template import Templar
 from ..module_utils._base.errors import CageError
 from ..module_utils._base.hiding import Secrets
 from ..module_utils._policy import variables as known
+from ..module_utils._policy.egress import Track
 from ..module_utils._policy.fleet import Host
 from ..module_utils._policy.problems import Problem
-from ..module_utils._policy.team import Track
 from ._source import Sources
 from ._values import TooDeep, children_of, native, require_modest
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import shutil
 import subprocess
 import tarfile
-import tempfile
 from pathlib import Path
 
-from . import cache, image, pod_network
+from . import cache, container_images, image, pod_network
 
 AGENT_IMAGE = "test.example/agent:1"
 TETRAGON_IMAGE = "test.example/tetragon:v1.7.0"
@@ -41,11 +38,6 @@ def tetragon_release() -> Path:
     return Path(named).resolve()
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _tetragon_layer(release: Path, work: Path) -> Path:
     """With the files where Tetragon's own image has them."""
     if release.is_file():
@@ -61,24 +53,9 @@ def _tetragon_layer(release: Path, work: Path) -> Path:
     return work / "tetragon-layer.tar"
 
 
-def _write_image(path: Path, tag: str, layers: list[Path], settings: dict) -> None:
-    digests = list(map(_digest, layers))
-    rootfs = {"type": "layers", "diff_ids": [f"sha256:{digest}" for digest in digests]}
-    documents = {
-        "config.json": {"architecture": "amd64", "os": "linux", "config": settings, "rootfs": rootfs},
-        "manifest.json": [{"Config": "config.json", "RepoTags": [tag], "Layers": digests}],
-    }
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(path, "w") as packed:
-        for name, document in documents.items():
-            Path(folder, name).write_text(json.dumps(document))
-            packed.add(Path(folder, name), name)
-        for layer, digest in zip(layers, digests, strict=True):
-            packed.add(layer, digest)
-
-
 def built() -> Path:
     """A folder with `disk`, `vmlinuz` and `initrd.img`."""
-    release, shares = tetragon_release(), pod_network.shares()
+    release, shares, envoy = tetragon_release(), pod_network.shares(), container_images.envoy()
     guest, agent, box = (
         image.archive("guest", _GUEST),
         image.archive("agent", _AGENT),
@@ -92,9 +69,12 @@ def built() -> Path:
         for source, place in shares.items():
             shutil.copytree(source, root / place.lstrip("/"), symlinks=True)
         shutil.copy(box, root / "srv")
-        _write_image(root / "srv/agent.tar", AGENT_IMAGE, [agent], {"Env": ["PATH=/usr/bin"]})
+        shutil.copy(envoy, root / "srv/envoy.tar")
+        container_images.write(root / "srv/agent.tar", AGENT_IMAGE, [agent], {"Env": ["PATH=/usr/bin"]})
         sensor = {"Entrypoint": ["/usr/bin/tetragon"], "Env": ["PATH=/busybox:/usr/bin", "GOMAXPROCS=1", "GOGC=400"]}
-        _write_image(root / "srv/tetragon.tar", TETRAGON_IMAGE, [agent, _tetragon_layer(release, work)], sensor)
+        container_images.write(
+            root / "srv/tetragon.tar", TETRAGON_IMAGE, [agent, _tetragon_layer(release, work)], sensor
+        )
         subprocess.run(["unshare", "--mount", "--pid", "--net", "--fork", "sh", "-ec", _IMPORT, "sh", root], check=True)
         for name in ("vmlinuz", "initrd.img"):
             shutil.copy(next(root.glob(f"boot/{name}-*")), target / name)
@@ -102,4 +82,6 @@ def built() -> Path:
         shutil.rmtree(work)
 
     files = [release] if release.is_file() else sorted(path for path in release.rglob("*") if path.is_file())
-    return cache.built("guest-disk", (guest, agent, box, shares, _IMPORT, list(map(_digest, files))), build)
+    return cache.built(
+        "guest-disk", (guest, agent, box, envoy, shares, _IMPORT, list(map(container_images.digest, files))), build
+    )

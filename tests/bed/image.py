@@ -9,7 +9,8 @@ from pathlib import Path
 from . import cache, system
 
 PACKAGES = {
-    "workstation": "python3,openssh-server,sudo,procps,iproute2,mount,busybox,git,zsh,fish,libnss-extrausers",
+    "workstation": "python3,openssh-server,sudo,procps,iproute2,mount,busybox,git,zsh,fish,libnss-extrausers,"
+    "curl,squid,python3-pip-whl",
     "node": "containerd,runc,runsc,containernetworking-plugins,busybox-static,iproute2,mount,iptables,ipset,conntrack",
 }
 

@@ -5,9 +5,10 @@ The nodes share one network namespace, and so one kube-proxy and one kube-router
 
 from __future__ import annotations
 
+import subprocess
 from pathlib import Path
 
-from . import pod_network
+from . import internet, pod_network
 from .control_plane import ControlPlane
 from .pod_network import IMAGE as IMAGE
 from .processes import wait_for
@@ -38,5 +39,15 @@ def start(folder: Path, crds: Path | None, count: int = 1, *, dual_stack: bool =
 
     wait_for("the nodes", ready, log=machine.folder / "upper/srv/node1.log")
     in_background("kube-proxy", pod_network.KUBE_PROXY)
-    pod_network.start(cluster)
+    pod_network.start(cluster, internet.HOSTS)
     return cluster
+
+
+def load_image(cluster: ControlPlane, archive: Path) -> None:
+    """Into a cluster of one node."""
+    load = "ctr --namespace k8s.io images import --snapshotter native -"
+    script = f"busybox nsenter -m -t $(busybox pidof containerd) {load} >/dev/null"
+    with archive.open("rb") as stream:
+        subprocess.run(
+            ["nsenter", "--all", f"--target={cluster.nodes.pid}", "sh", "-c", script], stdin=stream, check=True
+        )

@@ -15,6 +15,7 @@ FOR_MACHINES: list[Part] = [
     *(partial(image.root, name) for name in image.PACKAGES),
     programs.servers,
     programs.coredns,
+    programs.envoy,
 ]
 FOR_TESTS_AS_ROOT: list[Part] = [
     programs.agents,

@@ -13,8 +13,10 @@ import subprocess
 import sys
 import tarfile
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+REQUESTS = "/var/log/standins.jsonl"
 FORGE_LOGIN = "Basic " + base64.b64encode(b"dev:forge-password").decode()
 
 
@@ -98,6 +100,7 @@ class Handler(BaseHTTPRequestHandler):
         if "receive-pack" in self.path and self.headers["Authorization"] != FORGE_LOGIN:
             return self.answer(401, WWW_Authenticate='Basic realm="forge"')
         request = {"REQUEST_METHOD": self.command, "PATH_INFO": path, "QUERY_STRING": query, "REMOTE_USER": "dev"}
+        request["HTTP_CONTENT_ENCODING"] = self.headers["Content-Encoding"] or ""
         request.update(
             CONTENT_TYPE=self.headers["Content-Type"] or "", GIT_PROJECT_ROOT="/srv/forge", GIT_HTTP_EXPORT_ALL="1"
         )
@@ -106,6 +109,33 @@ class Handler(BaseHTTPRequestHandler):
         )
         head, _, content = done.stdout.partition(b"\r\n\r\n")
         return self.answer(200, content, Content_Type=re.search(rb"Content-Type: (\S+)", head)[1].decode())
+
+    def body(self):
+        if self.headers["Transfer-Encoding"] != "chunked":
+            return self.rfile.read(int(self.headers["Content-Length"] or 0))
+        chunks = iter(lambda: self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2], b"")
+        return b"".join(chunks)
+
+    def parse_request(self):
+        """Keeps each request for the tests, and answers those that only ask to be seen."""
+        if not super().parse_request():
+            return False
+        seen = {"method": self.command, "path": self.path, "headers": {k.lower(): v for k, v in self.headers.items()}}
+        with open(REQUESTS, "a") as log:
+            print(json.dumps(seen), file=log)
+        if "/ok" in self.path:
+            self.body()
+            self.answer(200, b"ok\n")
+        return "/ok" not in self.path
+
+    def trickle(self):
+        """Until the test lets it end."""
+        self.send_response(200)
+        self.end_headers()
+        while not os.path.exists("/tmp/enough"):
+            self.wfile.write(b".")
+            time.sleep(0.1)
+        self.wfile.write(b"the end")
 
     def do_GET(self):
         stored = f"/srv/registries/{self.headers['Host'].partition(':')[0]}{self.path.partition('?')[0]}"
@@ -117,6 +147,8 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(404)
         elif ".git/" in self.path:
             self.forge(b"")
+        elif self.path == "/trickle":
+            self.trickle()
         elif self.path == "/leftpad":
             version = {
                 "name": "leftpad",
@@ -138,7 +170,7 @@ class Handler(BaseHTTPRequestHandler):
         self.answer(405)
 
     def do_POST(self):
-        body, path = self.rfile.read(int(self.headers["Content-Length"] or 0)), self.path.partition("?")[0]
+        body, path = self.body(), self.path.partition("?")[0]
         if ".git/" in path:
             self.forge(body)
         elif path.endswith(":streamGenerateContent"):
@@ -154,11 +186,15 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if __name__ == "__main__":
-    secure = ThreadingHTTPServer((sys.argv[1], 443), Handler)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("/etc/standins/tls.crt", "/etc/standins/tls.key")
-    secure.socket = context.wrap_socket(secure.socket, server_side=True)
-    for port in (8080, 8081):
-        threading.Thread(target=ThreadingHTTPServer(("127.0.0.1", port), Handler).serve_forever).start()
+    ThreadingHTTPServer.request_queue_size = 256
+    servers = [ThreadingHTTPServer((sys.argv[1], port), Handler) for port in (443, 8443)]
+    for server in servers:
+        server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+    servers += [
+        ThreadingHTTPServer(at, Handler) for at in ((sys.argv[1], 80), ("127.0.0.1", 8080), ("127.0.0.1", 8081))
+    ]
+    for server in servers:
+        threading.Thread(target=server.serve_forever).start()
     print("listening", flush=True)
-    secure.serve_forever()

@@ -8,8 +8,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2] / "plugins/module_utils"
 
-_OF_A_CLUSTER = ("_base", "_policy", "_manifests", "_tetragon", "_kube")
-_OF_THE_GATE = (*_OF_A_CLUSTER, "_controls", "_evidence", "_gate", "_cluster.rollout")
+_OF_A_CLUSTER = ("_base", "_policy", "_manifests", "_tetragon", "_gateway", "_kube")
+_OF_THE_GATE = (*_OF_A_CLUSTER, "_controls", "_evidence", "_usage", "_gate", "_cluster.rollout")
 # A package, or a single module of one.
 MAY_IMPORT = {
     "_base": (),
@@ -25,17 +25,19 @@ MAY_IMPORT = {
     "_kube": ("_base", "_manifests.objects", "_policy.kinds", "_policy.values"),
     "_tetragon": ("_base", "_policy", "_manifests"),
     "_evidence": ("_base", "_policy", "_manifests", "_tetragon"),
-    "_gate": ("_base", "_policy", "_manifests", "_tetragon", "_evidence"),
+    "_usage": ("_base", "_jail", "_policy"),
+    "_gateway": ("_base", "_policy", "_manifests", "_tetragon.rules", "_evidence.calls", "_usage"),
+    "_gate": ("_base", "_policy", "_manifests", "_tetragon", "_evidence", "_usage"),
     "_cluster.rollout": _OF_A_CLUSTER,
     "_cluster.gate": _OF_THE_GATE,
     "_cluster.steps": (*_OF_THE_GATE, "_cluster.gate"),
     "_cluster.proof": (*_OF_THE_GATE, "_jail", "_cluster.gate", "_cluster.steps"),
-    "_report": ("_base", "_policy", "_controls", "_evidence", "_gate"),
+    "_report": ("_base", "_policy", "_controls", "_evidence", "_gate", "_usage"),
 }
 # Named in annotations alone, and never loaded: the record that both tracks share has room for a team's gate.
-ONLY_FOR_TYPES = {"_controls.records": ("_gate.standing", "_policy.cluster")}
+ONLY_FOR_TYPES = {"_controls.records": ("_gate.standing", "_policy.cluster", "_usage.tally")}
 WORKSTATION_TRACK = {"_workstation_plan", "_workstation_host", "_module"}
-CLUSTER_TRACK = {"_manifests", "_kube", "_tetragon", "_evidence", "_gate"}
+CLUSTER_TRACK = {"_manifests", "_kube", "_tetragon", "_evidence", "_gateway", "_gate"}
 CLUSTER_TRACK |= {package for package in MAY_IMPORT if package.startswith("_cluster.")}
 
 MODULES = {

@@ -2,9 +2,10 @@ import datetime
 
 import pytest
 from ansible_collections.agentcage.fleet.plugins.module_utils._base.suggestions import suggest
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.egress import TRACKS
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.kinds import plain
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.kubernetes import amount
-from ansible_collections.agentcage.fleet.plugins.module_utils._policy.team import TEAM, TRACKS
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.team import TEAM
 from hypothesis import given
 from hypothesis import strategies as st
 from kubernetes.utils import parse_quantity

@@ -44,3 +44,11 @@ def inert(text: str) -> str:
 def those(faults: Mapping[str, object]) -> list[str]:
     """The texts whose condition holds."""
     return [text for text, holds in faults.items() if holds]
+
+
+def section(title: str, rows: Iterable[str], bullet: str = "- ", most: int = 40) -> list[str]:
+    """The lines of a titled list, or none if it is empty."""
+    lines = [f"  {bullet}{printable(row)}" for row in rows]
+    if len(lines) > most:
+        lines[most:] = [f"  and {len(lines) - most} more, in the task's result"]
+    return ["", title, *lines] if lines else []

@@ -15,6 +15,7 @@ from .trials import CONTROLS, Trial, could_not_look
 if TYPE_CHECKING:  # the workstation track uses these records, and loads nothing of the gate
     from .._gate.standing import Standing
     from .._policy.cluster import Stage
+    from .._usage.tally import Tally
 
 FINDINGS_FORMAT = StoredFormat()
 _CLOCK_SLACK = 2 * 3600  # seconds that a laptop's own clock may be ahead
@@ -60,6 +61,7 @@ class TeamRecord:
     probe: Findings | None = None
     drift: list[str] = field(default_factory=list)  # what the next rollout would change
     gate: Standing | None = None  # on a cluster that observes the team
+    names: Tally | None = None  # what its gateway or its launchers have recorded
 
     @property
     def obstacles(self) -> list[Message]:
@@ -102,4 +104,4 @@ def newest(one: TeamRecord, other: TeamRecord, now: float) -> TeamRecord:
 
     later = max(other, one, key=lambda record: rank(record.look))
     probe = max(filter(None, (other.probe, one.probe)), key=rank, default=None)
-    return TeamRecord(later.look, probe, later.drift, later.gate)
+    return TeamRecord(later.look, probe, later.drift, later.gate, later.names or one.names or other.names)

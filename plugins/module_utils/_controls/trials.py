@@ -110,6 +110,14 @@ def canary(control: Control, tried: str, *, breach: str | None, doubt: str | Non
     return Trial(control, tried, "unknown", doubt) if doubt else Trial(control, tried, "verified", held)
 
 
+def learning(until: object) -> Trial:
+    """However well the rest holds, where the agent's data goes is open."""
+    seen = f"any public name passes through {until}, as the team has learn_until"
+    return Trial(
+        "egress", "Read the policy", "unknown", seen, "add the names from review to egress, and remove that key"
+    )
+
+
 def for_all(controls: Iterable[Control], tried: str, state: ControlState, seen: str, fix: str = "") -> list[Trial]:
     return [Trial(control, tried, state, seen, fix) for control in controls]
 

@@ -6,6 +6,7 @@ import ipaddress
 import json
 from dataclasses import asdict, dataclass, field
 
+from .._base.layout import Maybe, require
 from .._base.stored import Data, StoredFormat
 from .._tetragon import observe
 from .._tetragon.enforce import ENFORCE_PREFIX
@@ -15,7 +16,6 @@ from .blind_spots import BlindCause, BlindSpot
 from .cursors import NodeCursor, NodeTrace
 from .events import Event
 from .kills import LATEST, Kill, fitting, kill_in
-from .layout import Maybe, require
 from .migrations import from_format_1
 from .timeline import Gap, GapCause, compact
 from .twins import Twins

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from .._base.commands import CommandLine
+from .._base.times import span
 from .review import Review
-from .words import span
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ def advise(review: Review, line: CommandLine) -> Advice:
     site, collect = replace(line, limit=None).to_run("site", team), line.to_run("collect", team)
     if not review.stored or not review.stored.observed_since:
         return Advice("The team is not observed here yet. To begin, run", site)
+    if review.names and review.names.in_use_but_unlisted():
+        return Advice("Paste the lines of the names that good work needs into egress, then run", site)
     if review.ready:
         return _to_promote(review, line)
     if review.conduct.egress_lines:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .._base.commands import command
+from .._base.times import moment, span
 from .._base.words import counted, some
 from .._evidence import timeline
 from .._evidence.baseline import destination_of
@@ -16,7 +17,7 @@ from .._policy.cluster import CHECKS, CheckName, Cluster, Gate
 from .._tetragon.observe import watched_prefixes
 from . import replay
 from .state import State
-from .words import endpoint, moment, span
+from .words import endpoint
 
 CheckState = Literal["passed", "waived", "blocking"]
 

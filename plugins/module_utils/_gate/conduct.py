@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from .._evidence.baseline import destination_of
 from .._evidence.record import Evidence
 from .._evidence.timeline import Gap
-from .._manifests import reach
-from .._policy.team import Destination
+from .._manifests import gateway, reach
+from .._policy.egress import Destination
 from .._tetragon.rules import Rules
 from . import replay
 from .checks import Case, usable
@@ -18,6 +18,8 @@ from .explain import explain_connect, explain_open, labelled
 from .kills import ExplainedKill, explain_kill
 from .names import Names
 from .standing import Contact, WouldStop
+
+_WENT_ROUND = "it did not go through the gateway; give that program the proxy variables"
 
 
 @dataclass(frozen=True)
@@ -62,16 +64,19 @@ def _contacts(evidence: Evidence, credits: Credits, names: Names) -> tuple[list[
     return contacts, used
 
 
-def _would_stop(stopped: Iterable[replay.Stopped], rules: Rules, names: Names) -> tuple[list[WouldStop], list[str]]:
-    """A row for each call, and the lines that would allow the unexpected ones."""
+def _would_stop(
+    stopped: Iterable[replay.Stopped], rules: Rules, names: Names, *, has_gateway: bool
+) -> tuple[list[WouldStop], list[str]]:
+    """A row for each call, and the lines that would allow the unexpected ones. No line leads round a gateway."""
     rows, lines = [], []
     for item in stopped:
         if item.destination:
             what, why = labelled(names, item.destination), explain_connect(rules, item.destination, names)
         else:
             what, why = item.what, explain_open(item.secret)
-        rows.append(WouldStop(what, item.seen, why.rule, item.expected))
-        if why.line and not item.expected:
+        went_round = has_gateway and item.destination and item.destination[1].is_global
+        rows.append(WouldStop(what, item.seen, _WENT_ROUND if went_round else why.rule, item.expected))
+        if why.line and not item.expected and not went_round:
             lines.append(why.line)
     return rows, list(dict.fromkeys(lines))
 
@@ -79,8 +84,10 @@ def _would_stop(stopped: Iterable[replay.Stopped], rules: Rules, names: Names) -
 def conduct_of(case: Case, names: Names, images: Sequence[str], entries: Sequence[Destination]) -> Conduct:
     rules, collected = case.state.candidate, usable(case.evidence, case.state)
     evidence = collected or Evidence(rules.namespace, rules.selector)
-    contacts, used = _contacts(evidence, Credits(rules, case.cluster, entries, names), names)
-    would_stop, lines = _would_stop(case.stopped if collected else (), rules, names)
+    contacts, used = _contacts(
+        evidence, Credits(rules, case.cluster, [*entries, *gateway.as_entries(case.cluster)], names), names
+    )
+    would_stop, lines = _would_stop(case.stopped if collected else (), rules, names, has_gateway=case.cluster.gateway)
     dead_ends = [] if case.cluster.adopt else [reach.dead_end(entry, names.facts) for entry in entries]
     return Conduct(
         collected=evidence.through,

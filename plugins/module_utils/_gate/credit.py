@@ -16,8 +16,8 @@ from .._manifests import network as network_policy
 from .._manifests import openings, reach
 from .._manifests.objects import Owner, labels_of, matches, namespace_of
 from .._policy.cluster import Cluster
+from .._policy.egress import Destination
 from .._policy.network import Network
-from .._policy.team import Destination
 from .._tetragon.rules import LOOPBACK, Allow, Rules, contains, is_stand_in
 from .names import Endpoint, Names
 from .traffic import Match, passes

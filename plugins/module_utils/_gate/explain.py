@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._base.times import moment
 from .._base.words import counted
 from .._evidence.baseline import Seen
 from .._tetragon.rules import Rules
 from .credit import USE_LOOPBACK, is_agent, rule_for
 from .names import Endpoint, Names
-from .words import endpoint, moment
+from .words import endpoint
 
 
 class Explanation(NamedTuple):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import Literal, get_args
 
+from .._base.layout import Maybe, require
 from .._base.stored import Data
-from .._evidence.layout import Maybe, require
 from .._policy.cluster import STAGES, Stage
 
 # `gate` is a step that site took by itself, and `promote` one that a person asked for.

@@ -6,12 +6,12 @@ import ipaddress
 from dataclasses import dataclass
 
 from .._base.stored import Data
+from .._base.times import moment
 from .._base.words import printable
 from .._evidence.kills import Kill
 from .._tetragon.rules import Rules
 from .explain import Explanation, explain_connect, explain_open, labelled
 from .names import Names
-from .words import moment
 
 
 @dataclass(frozen=True)

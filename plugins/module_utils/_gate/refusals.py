@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._base.commands import command
+from .._base.times import moment
 from .checks import Case, Check, no_evidence
-from .words import moment
 
 
 def _of_hold(case: Case, *, promote: bool) -> list[str]:

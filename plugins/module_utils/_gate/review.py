@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 
 from .._base.stored import Data
 from .._policy.cluster import Stage
+from .._usage.review import NamesReview
 from . import moves
 from .checks import Case, Check
 from .conduct import Conduct
@@ -25,6 +26,7 @@ class Review:
     conduct: Conduct
     narrower_cover: list[str]
     handwritten: list[str]
+    names: NamesReview | None = None  # for a team with a gateway
 
     @property
     def stage(self) -> Stage:
@@ -86,4 +88,5 @@ class Review:
             "egress_lines": conduct.egress_lines,
             "gaps": [asdict(gap) for gap in conduct.gaps],
             "kills": [kill.to_data() for kill in conduct.kills],
+            "names": self.names and self.names.to_data(),
         }

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from typing import get_args
 
+from .._base.layout import Maybe, require
 from .._base.stored import Data
 from .._evidence.baseline import Seen
-from .._evidence.layout import Maybe, require
 from .._evidence.timeline import Gap
 from .._policy.cluster import CHECKS, STAGES, Stage
 from .checks import Check

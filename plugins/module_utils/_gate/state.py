@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field, replace
 
+from .._base.layout import Maybe, require
 from .._base.stored import Data, StoredFormat
-from .._evidence.layout import Maybe, require
 from .._manifests.objects import Object, Owner
 from .._policy.cluster import Stage
 from .._tetragon import enforce

@@ -1,22 +1,8 @@
-"""Times and calls, for people."""
+"""Calls, for people."""
 
 from __future__ import annotations
 
-import time
-
 from .._policy.network import Network
-
-
-def span(seconds: float) -> str:
-    whole = max(0, round(seconds))
-    parts = [(whole // 86400, "d"), (whole // 3600 % 24, "h"), (whole // 60 % 60, "m"), (whole % 60, "s")]
-    while len(parts) > 1 and not parts[0][0]:
-        parts.pop(0)
-    return "".join(f"{count}{unit}" for count, unit in parts[:2] if count) or "0s"
-
-
-def moment(seconds: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(seconds))
 
 
 def endpoint(protocol: str, network: Network, port: int) -> str:

@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
-from .._base.words import printable
+from .._base.times import moment
+from .._base.words import section
+from .._usage import write_up as names
 from .advice import Advice
 from .checks import CheckState
 from .explain import usage
 from .review import Review
 from .standing import Contact, WouldStop
-from .words import moment
 
-_MOST_ROWS = 40
 _MARKS: dict[CheckState, str] = {"passed": "ok", "waived": "WAIVED", "blocking": "NO"}
 _UNSEEN = "all traffic into the namespace, and any UDP sent without a connect, of which the sensor sees nothing"
-
-
-def _section(title: str, rows: Iterable[str], bullet: str = "- ") -> list[str]:
-    lines = [f"  {bullet}{printable(row)}" for row in rows]
-    if len(lines) > _MOST_ROWS:
-        lines[_MOST_ROWS:] = [f"  and {len(lines) - _MOST_ROWS} more, in the task's result"]
-    return ["", title, *lines] if lines else []
 
 
 def _headline(review: Review) -> str:
@@ -53,22 +44,33 @@ def _cut_without_adopt(review: Review) -> list[str]:
     return [*(f"{row.destination}: {usage(row.seen)}" for row in dropped), _UNSEEN]
 
 
+def _names(review: Review) -> list[str]:
+    if not review.names:
+        return []
+    through = review.names.through
+    read = (
+        f"The gateway's log is read up to {moment(through)}." if through else "The gateway's log has not been read yet."
+    )
+    return ["", read, *names.paragraphs(review.names)]
+
+
 def write_up(review: Review, advice: Advice) -> str:
     conduct = review.conduct
     lines = [
         _headline(review),
         f"The evidence runs to {moment(conduct.collected)}." if conduct.collected else "There is no evidence yet.",
-        *_section("The policy is incomplete here, as nothing can carry these entries:", conduct.unreachable),
-        *_section("The team's pods connected to:", map(_contact, conduct.destinations)),
-        *_section("Enforcing would have stopped:", map(_stopped, conduct.would_stop)),
-        *_section("If that was good work, give each a reason and add it to egress:", conduct.egress_lines, bullet=""),
-        *_section("Closing the network, by removing adopt, would cut:", _cut_without_adopt(review)),
-        *_section("Allowed and never used:", conduct.unused if conduct.collected else []),
-        *_section("Never observed, so the evidence says nothing of:", conduct.images_never_observed),
-        *_section("Stopped for real:", (kill.text for kill in reversed(conduct.kills))),
-        *_section("Tetragon's cover is narrower than the policy:", review.narrower_cover),
-        *_section("Policies written by hand:", review.handwritten),
-        *_section(f"The gate to {review.next}:", (f"{_MARKS[check.state]} {check}" for check in review.checks)),
+        *section("The policy is incomplete here, as nothing can carry these entries:", conduct.unreachable),
+        *section("The team's pods connected to:", map(_contact, conduct.destinations)),
+        *section("Enforcing would have stopped:", map(_stopped, conduct.would_stop)),
+        *section("If that was good work, give each a reason and add it to egress:", conduct.egress_lines, bullet=""),
+        *_names(review),
+        *section("Closing the network, by removing adopt, would cut:", _cut_without_adopt(review)),
+        *section("Allowed and never used:", conduct.unused if conduct.collected else []),
+        *section("Never observed, so the evidence says nothing of:", conduct.images_never_observed),
+        *section("Stopped for real:", (kill.text for kill in reversed(conduct.kills))),
+        *section("Tetragon's cover is narrower than the policy:", review.narrower_cover),
+        *section("Policies written by hand:", review.handwritten),
+        *section(f"The gate to {review.next}:", (f"{_MARKS[check.state]} {check}" for check in review.checks)),
         "",
         f"The candidate's digest is {review.digest}.",
         f"{advice.what}:\n  {advice.command}" if advice.command else f"{advice.what}.",

@@ -68,6 +68,13 @@ def _is_about_a_certificate(error: Exception) -> bool:
     return isinstance(cause, (ssl.CertificateError, CertificateError)) or "CERTIFICATE" in openssl_code
 
 
+def _parsed(content: bytes) -> Any:
+    try:
+        return json.loads(content)
+    except ValueError:
+        return None
+
+
 def back_off(attempt: int, asked: str | None = None) -> None:
     wanted = float(asked) if asked and asked.isdigit() else 0.25 * 2**attempt * random.uniform(1, 1.5)
     time.sleep(min(wanted, 30))
@@ -134,16 +141,29 @@ class Api:
         query: Mapping[str, object] | None = None,
         accept: str = "application/json",
     ) -> Object:
+        content = self.read(path, query, method, body, accept)
+        answer = _parsed(content)
+        if not isinstance(answer, dict):
+            raise ApiError(200, content[:200].decode(errors="replace").strip())
+        return answer
+
+    def read(
+        self,
+        path: str,
+        query: Mapping[str, object] | None = None,
+        method: str = "GET",
+        body: Object | None = None,
+        accept: str = "*/*",
+    ) -> bytes:
+        """The answer as it is, such as a log."""
         given = urlencode({name: value for name, value in (query or {}).items() if value})
         response = self._send(method, f"{self.server}{path}{'?' if given else ''}{given}", body, accept)
-        try:
-            answer = json.loads(response.data)
-        except ValueError:
-            answer = None
-        if response.status >= 300 or not isinstance(answer, dict):
-            text = dig(answer, "message") or response.data[:200].decode(errors="replace").strip()
+        content: bytes = response.data
+        if response.status >= 300:
+            answer = _parsed(content)
+            text = dig(answer, "message") or content[:200].decode(errors="replace").strip()
             raise ApiError(response.status, text, dig(answer, "details", "kind"))
-        return answer
+        return content
 
     def find(self, path: str) -> Object | None:
         try:

@@ -22,10 +22,11 @@ DEFAULT_LIMITS = {"cpu": "2", "memory": "4Gi"}
 DEFAULT_REQUESTS = {"cpu": "100m", "memory": "256Mi"}
 
 
-def namespace(owner: Owner, cluster: Cluster, facts: Facts) -> Object:
-    item = owner.make(NAMESPACE, cluster.namespace)
+def restricted(owner: Owner, name: str, facts: Facts, *, only_warns: bool = False) -> Object:
+    """A namespace at Pod Security's strictest level."""
+    item = owner.make(NAMESPACE, name)
     labels = item["metadata"]["labels"] = owner.labels  # no managed-by: the namespace may be someone else's work
-    for mode in ("warn", "audit") if cluster.adopt else ("enforce", "warn", "audit"):
+    for mode in ("warn", "audit") if only_warns else ("enforce", "warn", "audit"):
         labels.update({POD_SECURITY + mode: "restricted", f"{POD_SECURITY}{mode}-version": "latest"})
     if facts.platform == "openshift":
         labels[OPENSHIFT_SYNC] = "false"  # or OpenShift writes its own levels over ours
@@ -52,7 +53,7 @@ def render(
     """In the order to apply them: admission is there before the namespace is."""
     return [
         *(admission.render(owner, cluster, runtime_class) if facts.admission_policies else []),
-        namespace(owner, cluster, facts),
+        restricted(owner, cluster.namespace, facts, only_warns=cluster.adopt),
         owner.make(SERVICE_ACCOUNT, ACCOUNT, cluster.namespace, automountServiceAccountToken=False),
         *([] if cluster.adopt else _bounds(owner, cluster, overhead or {})),
     ]

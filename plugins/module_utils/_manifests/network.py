@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .._base.errors import Message
+from .._base.names import is_wildcard
 from .._policy.cluster import Cluster
+from .._policy.egress import Destination
 from .._policy.facts import Facts
-from .._policy.network import Network
-from .._policy.team import Destination
-from . import named_ports, reach
+from .._policy.network import Network, Ports
+from . import gateway, named_ports, reach
 from .objects import CILIUM_POLICY, NETWORK_POLICY, Object, Owner
 
 NAME = "agentcage-default-deny"
@@ -26,14 +27,18 @@ class _AllowedTraffic:
     cilium: list[Object] = field(default_factory=list)
 
 
+def port_list(spans: Sequence[Ports], protocol: str) -> list[Object]:
+    return [
+        {"protocol": protocol, "port": span.low, **({"endPort": span.high} if span.high > span.low else {})}
+        for span in spans
+    ]
+
+
 def _ports(entry: Destination) -> list[Object]:
     protocol = (entry.protocol or "tcp").upper()
     if not entry.ports:
         return [{"protocol": protocol}] if entry.protocol else []
-    return [
-        {"protocol": protocol, "port": span.low, **({"endPort": span.high} if span.high > span.low else {})}
-        for span in entry.ports
-    ]
+    return port_list(entry.ports, protocol)
 
 
 def _rule(direction: str, peers: list[Object], ports: list[Object]) -> Object:
@@ -49,7 +54,7 @@ def _cilium_ports(ports: list[Object], **extra: Object) -> Object:
     return {"toPorts": groups} if groups else {}
 
 
-def _pods(namespace: str, selector: dict[str, str]) -> Object:
+def pods(namespace: str, selector: dict[str, str]) -> Object:
     peer: Object = {"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}}}
     return {**peer, "podSelector": {"matchLabels": dict(selector)}} if selector else peer
 
@@ -72,7 +77,7 @@ def _add_dns(allowed: _AllowedTraffic, facts: Facts, *, by_proxy: bool) -> None:
             labels.update((f"k8s:{name}", value) for name, value in resolver.selector.items())
             allowed.cilium.append({"toEndpoints": [{"matchLabels": labels}], **_cilium_ports(ports, **proxy)})
         else:
-            allowed.egress.append(_rule("to", [_pods(resolver.namespace, resolver.selector)], ports))
+            allowed.egress.append(_rule("to", [pods(resolver.namespace, resolver.selector)], ports))
     if facts.dns_node_addresses and facts.cilium:
         to_ports = _cilium_ports(_dns_ports(53), **proxy)
         allowed.cilium.append({"toEntities": ["host"], **to_ports})
@@ -81,10 +86,26 @@ def _add_dns(allowed: _AllowedTraffic, facts: Facts, *, by_proxy: bool) -> None:
         allowed.egress.append(_rule("to", _blocks(facts.dns_node_addresses), _dns_ports(53)))
 
 
+def _plain_dns(facts: Facts) -> _AllowedTraffic:
+    allowed = _AllowedTraffic()
+    _add_dns(allowed, facts, by_proxy=False)
+    return allowed
+
+
+def to_resolvers(facts: Facts) -> list[Object]:
+    """The rules of a NetworkPolicy that let DNS through."""
+    return _plain_dns(facts).egress
+
+
+def to_node_resolvers(facts: Facts) -> list[Object]:
+    """Those that only a CiliumNetworkPolicy can hold."""
+    return _plain_dns(facts).cilium
+
+
 def _add_pods(
     allowed: _AllowedTraffic, cluster: Cluster, namespace: str, selector: dict[str, str], ports: list[Object]
 ) -> None:
-    allowed.egress.append(_rule("to", [_pods(namespace, selector)], ports))
+    allowed.egress.append(_rule("to", [pods(namespace, selector)], ports))
     if namespace == cluster.namespace:
         # Ingress is denied here too. Opening it to the namespace adds nothing: egress still picks the pods.
         allowed.ingress.append(_rule("from", [{"podSelector": {}}], ports))
@@ -114,13 +135,17 @@ def _add_external(allowed: _AllowedTraffic, entry: Destination, facts: Facts) ->
     if entry.cidr:
         allowed.egress.append(_rule("to", _blocks([entry.cidr]), _ports(entry)))
     if entry.host and facts.resolves_names and not reach.is_cluster_name(entry.host):
-        allowed.cilium.append({"toFQDNs": [{"matchName": entry.host}], **_cilium_ports(_ports(entry))})
+        match = "matchPattern" if is_wildcard(entry.host) else "matchName"
+        allowed.cilium.append({"toFQDNs": [{match: entry.host}], **_cilium_ports(_ports(entry))})
 
 
 def render(
     owner: Owner, cluster: Cluster, destinations: Sequence[Destination], facts: Facts
 ) -> tuple[list[Object], list[Message]]:
-    """The policies, in the order to apply them, and warnings about entries that they can't express."""
+    """The policies, in the order to apply them, and warnings about entries that they can't express.
+
+    `destinations` are those that the pods reach by themselves.
+    """
     if cluster.adopt:
         return [], [
             Message("egress and ingress are open while cluster.adopt is true", "remove it when the team is ready")
@@ -134,6 +159,9 @@ def render(
             _add_external(allowed, entry, facts)
         else:
             _add_pods(allowed, cluster, entry.namespace or cluster.namespace, entry.selector, _ports(entry))
+    if cluster.gateway:
+        to_gateway = pods(gateway.namespace_for(cluster), gateway.POD_LABELS)
+        allowed.egress.append(_rule("to", [to_gateway], [{"protocol": "TCP", "port": gateway.PORT}]))
 
     # Every pod of the namespace, whatever its labels.
     spec: Object = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}

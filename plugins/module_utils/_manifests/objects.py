@@ -12,6 +12,7 @@ Object = dict[str, Any]
 
 PREFIX = "agentcage.fleet/"
 FLEET, TEAM, WORKLOAD = PREFIX + "fleet", PREFIX + "team", PREFIX + "workload"
+GATEWAY = PREFIX + "gateway"  # in the place of TEAM, on what belongs to a team's gateway
 DIGEST = PREFIX + "digest"
 CANARY, CANARY_NAME = PREFIX + "canary", "agentcage-canary"  # a label, and the pod that verify starts
 MANAGED_BY = "app.kubernetes.io/managed-by"
@@ -61,6 +62,8 @@ WRITTEN = (NAMESPACE, *NAMESPACE_GUARDS, RUNTIME_CLASS, *NETWORK_GUARDS, TRACING
 POD = ResourceKind("v1", "Pod", "pods")
 NODE = ResourceKind("v1", "Node", "nodes")
 SERVICE = ResourceKind("v1", "Service", "services")
+SECRET = ResourceKind("v1", "Secret", "secrets", ("data",))
+DISRUPTION_BUDGET = ResourceKind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets")
 EVENT = ResourceKind("v1", "Event", "events")
 CLAIM = ResourceKind("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 VOLUME = ResourceKind("v1", "PersistentVolume", "persistentvolumes")
@@ -91,8 +94,19 @@ class Owner:
         return {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": {**metadata, "labels": labels}, **body}
 
 
+@dataclass(frozen=True)
+class GatewayOwner(Owner):
+    """Without the team's label, so that no step takes a gateway's object for one of the team's own."""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {FLEET: self.fleet, GATEWAY: str(self.team)}
+
+
 def kind_of(item: Object) -> ResourceKind:
-    return next(kind for kind in (*WRITTEN, CONFIG_MAP, POD) if kind.kind == item["kind"])
+    return next(
+        kind for kind in (*WRITTEN, CONFIG_MAP, POD, SERVICE, SECRET, DISRUPTION_BUDGET) if kind.kind == item["kind"]
+    )
 
 
 def dig(item: Any, *path: str) -> Any:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import CageError
 from .._jail.exposure import within
 from .._policy.cluster import Cluster, family_of
+from .._policy.egress import Destination
 from .._policy.facts import Facts
 from .._policy.kinds import Place, Record
 from .._policy.kubernetes import amount
 from .._policy.workload import Resources
-from . import baseline
+from . import baseline, gateway
 from .namespace import ACCOUNT
 from .objects import Object, dig
 
@@ -115,7 +117,9 @@ def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | No
     return spec
 
 
-def harden_any(item: Any, cluster: Cluster, facts: Facts, runtime_class: str | None) -> Object:
+def harden_any(
+    item: Any, cluster: Cluster, facts: Facts, runtime_class: str | None, egress: Sequence[Destination] = ()
+) -> Object:
     """Harden a bare spec, or the pod or pod template in a whole object."""
     resources = Record(Resources).parse({}, Place(None, "resources", []))
 
@@ -127,7 +131,9 @@ def harden_any(item: Any, cluster: Cluster, facts: Facts, runtime_class: str | N
             and not (cluster.runtime_class or cluster.runtime_handler)
             and family_of(own) == cluster.isolation
         )
-        return harden(spec, cluster, facts, own if keep else runtime_class, resources)
+        spec = harden(spec, cluster, facts, own if keep else runtime_class, resources)
+        gateway.route_through(spec, cluster, egress)
+        return spec
 
     if isinstance(dig(item, "containers"), list):
         return hardened(item)

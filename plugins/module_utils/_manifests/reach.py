@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from .._base.errors import Message
 from .._base.words import some
+from .._policy.egress import Destination
 from .._policy.facts import ExternalAddress, Facts, Service, ServicePort
 from .._policy.network import Network, overlaps
-from .._policy.team import Destination
 
 API_SERVER = "default/kubernetes"
 # Cilium leaves these out of a pod's identity, so none of its rules can select by them.
@@ -137,11 +137,13 @@ def name_fault(entry: Destination, facts: Facts) -> Message | None:
         return _inside_by_name(entry)
     if not facts.resolves_names:
         why = (
-            "Cilium's L7 proxy is off (Helm: l7Proxy=true)" if facts.cilium else "only Cilium can allow a host by name"
+            "Cilium's L7 proxy is off (Helm: l7Proxy=true)"
+            if facts.cilium
+            else "without the gateway only Cilium can allow a host by name"
         )
         return Message(
             f"{entry.host} is unreachable from this cluster: {why} ({entry.origin})",
-            "add its cidr to the entry, or tracks: [workstation]",
+            "set cluster.gateway: true, or add its cidr to the entry, or tracks: [workstation]",
         )
     if not facts.matches_by_address("nodes") and any(entry.host == name.lower() for name in facts.node_names):
         return Message(f"{entry.host} is a node, which Cilium doesn't match by name ({entry.origin})", NODE_FIX)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from .._policy.cluster import Cluster
+from .._policy.egress import Destination
 from .._policy.facts import Facts
 from .._policy.workload import Volume, Workload
-from . import quota
+from . import gateway, quota
 from .objects import CRON_JOB, DEPLOYMENT, DIGEST, JOB, WORKLOAD, Object, Owner, digest
 from .pod import harden
 
@@ -51,15 +54,7 @@ def _pod(workload: Workload) -> Object:
     }
 
 
-def _render(
-    owner: Owner,
-    workload: Workload,
-    cluster: Cluster,
-    facts: Facts,
-    runtime_class: str | None,
-    overhead: quota.Overhead,
-) -> Object:
-    spec = harden(_pod(workload), cluster, facts, runtime_class, workload.resources)
+def _controller(owner: Owner, workload: Workload, spec: Object, cluster: Cluster, overhead: quota.Overhead) -> Object:
     template = {"metadata": {"labels": {**cluster.selector, **owner.labels, WORKLOAD: workload.name}}, "spec": spec}
     if workload.controller == "deployment":
         # A Deployment's selector can't change, so it is ours and not the team's.
@@ -86,6 +81,16 @@ def _render(
 
 
 def render(
-    owner: Owner, cluster: Cluster, facts: Facts, runtime_class: str | None, overhead: quota.Overhead | None = None
+    owner: Owner,
+    cluster: Cluster,
+    facts: Facts,
+    runtime_class: str | None,
+    overhead: quota.Overhead | None = None,
+    egress: Sequence[Destination] = (),
 ) -> list[Object]:
-    return [_render(owner, workload, cluster, facts, runtime_class, overhead or {}) for workload in cluster.workloads]
+    items = []
+    for workload in cluster.workloads:
+        spec = harden(_pod(workload), cluster, facts, runtime_class, workload.resources)
+        gateway.route_through(spec, cluster, egress)
+        items.append(_controller(owner, workload, spec, cluster, overhead or {}))
+    return items

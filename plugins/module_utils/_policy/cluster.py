@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ _VITAL = (
 )
 _LONGEST_PREFIX = 255  # Tetragon loads a longer one, and never matches it
 _LONGEST_NAME = 126
+_LONGEST_NAMESPACE = 63
 
 
 def _namespace(raw: Any) -> str:
@@ -53,6 +55,11 @@ def _secret_path(raw: Any) -> str:
     if len(f"/var{folder}".encode()) > _LONGEST_PREFIX or len(path.rpartition("/")[2].encode()) > _LONGEST_NAME:
         raise Invalid("the path is longer than Tetragon can match", "use 250 bytes at most, and 126 for a file's name")
     return path
+
+
+def gateway_namespace(namespace: str) -> str:
+    name = f"agentcage-{namespace}"
+    return name if len(name) <= _LONGEST_NAMESPACE else f"{name[:54]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def family_of(handler: str) -> Isolation:
@@ -131,6 +138,9 @@ class Cluster(Section):
     runtime_class: str | None = key(OBJECT_NAME, "The RuntimeClass to use or create. Chosen by handler if left out.")
     token: bool = key(BOOLEAN, "Let pods mount a ServiceAccount token.", False)
     adopt: bool = key(BOOLEAN, "For a namespace in use: admission only warns, and the network stays open.", False)
+    gateway: bool = key(
+        BOOLEAN, "Send all traffic to host names through a [gateway](gateway.md) of the team's own.", False
+    )
     quota: Quota = key(Record(Quota), "What the whole namespace may use.")
     workloads: tuple[Workload, ...] = key(ListOf(Record(Workload)), "Agents for the collection to deploy.")
     secret_paths: tuple[str, ...] = key(

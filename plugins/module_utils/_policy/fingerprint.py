@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .cluster import Cluster
+from .egress import TRACKS, Destination, Track
 from .kinds import Section, keys_of, plain
-from .team import TRACKS, Destination, Team, Track
+from .team import Team
 from .workstation import Project, Workstation
 
 _NOT_CAGE = ("gate", "stage", "evidence", "workloads", "quota", "commands")

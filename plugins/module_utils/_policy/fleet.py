@@ -11,9 +11,9 @@ from .._base.errors import Message
 from .._base.notes import Note
 from .._base.suggestions import suggest
 from .._base.words import some
+from .egress import TRACKS, Track
 from .problems import Problem
 from .resolve import Policy, resolve
-from .team import TRACKS, Track
 from .variables import OVERRIDES_PREFIX
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from .._base import variables
 from .._base.errors import Message
+from .._base.names import domain_of, is_wildcard
 from .._base.notes import Note
 from .._jail.agents import AGENTS
 from .cluster import CHECKS, ISOLATIONS, Isolation
@@ -16,10 +17,13 @@ from .kinds import Fault, Invalid, ListOf, Record, Section, key
 from .network import HOST_OR_NETWORK, Network, host_or_network, overlaps, under
 from .problems import Problem
 from .team import Team
-from .values import DATE, DURATION, TEAM_NAME, TEXT, Duration, choice
+from .values import BOOLEAN, DATE, DURATION, TEAM_NAME, TEXT, Duration, choice
 
-GRANTS = ("rw_maps", "ro_maps", "env", "private_hosts", "local_ports", "publish_ports", "token", "adopt")
-_MEASURES = ("isolation", "observe_for", "monitor_for")
+GRANTS = (
+    *("rw_maps", "ro_maps", "env", "private_hosts", "local_ports", "publish_ports", "token", "adopt"),
+    *("learn_until", "credential", "push", "wildcards"),
+)
+_MEASURES = ("isolation", "observe_for", "monitor_for", "learn_for", "gateway")
 _VALUES = {
     "destination": host_or_network,
     "grant": choice(*GRANTS, "push_credentials").convert,
@@ -40,7 +44,7 @@ METADATA_ADDRESSES = tuple(
         "fd20:ce::254",
     )
 )
-_METADATA_NAMES = ("metadata.google.internal", "metadata.goog", "instance-data.ec2.internal")
+METADATA_NAMES = ("metadata.google.internal", "metadata.goog", "instance-data.ec2.internal")
 # Wider than this is "everything" in pieces, such as 0.0.0.0/1 with 128.0.0.0/1.
 _WIDEST_PREFIX = {4: 8, 6: 16}
 
@@ -73,7 +77,11 @@ class Floor(Section):
     min_isolation: Isolation = key(choice(*ISOLATIONS), "The least `cluster.isolation`.", "shared")
     min_observe_for: Duration = key(DURATION, "The shortest `gate.observe_for`.", "0s")
     min_monitor_for: Duration = key(DURATION, "The shortest `gate.monitor_for`.", "0s")
-    forbid_grants: tuple[str, ...] = key(ListOf(choice(*GRANTS), commas=True), "Keys that no team may use.")
+    max_learn_for: Duration | None = key(DURATION, "How far ahead `learn_until` may lie.")
+    require_gateway: bool = key(BOOLEAN, "Every team on a cluster must have `cluster.gateway`.", False)
+    forbid_grants: tuple[str, ...] = key(
+        ListOf(choice(*GRANTS), commas=True), "Keys that no team may use, and wildcards in `host`."
+    )
     forbid_destinations: tuple[str | Network, ...] = key(
         ListOf(HOST_OR_NETWORK, commas=True), "Domains and ranges that no destination may touch."
     )
@@ -103,10 +111,10 @@ def push_exception(team: str, exceptions: Iterable[FloorException], today: datet
 def _why_forbidden(target: str | Network, floor: Floor) -> str | None:
     if isinstance(target, str):
         # The jail allows a name's subdomains too, so a parent domain reaches what lies under it.
-        for name in (*_METADATA_NAMES, *floor.forbid_destinations):
+        for name in (*METADATA_NAMES, *floor.forbid_destinations):
             if isinstance(name, str) and (under(target, name) or under(name, target)):
                 return f"reaches {name}, " + (
-                    "the metadata service" if name in _METADATA_NAMES else "which the floor forbids"
+                    "the metadata service" if name in METADATA_NAMES else "which the floor forbids"
                 )
         return None
     if target.prefixlen < _WIDEST_PREFIX[target.version]:
@@ -121,7 +129,10 @@ def _why_forbidden(target: str | Network, floor: Floor) -> str | None:
 def _destinations(team: Team, floor: Floor) -> Iterator[Breach]:
     targets: list[tuple[str, str | Network | None]] = []
     for entry in team.egress:
-        targets += [(f"{entry.origin}.host", entry.host), (f"{entry.origin}.cidr", entry.cidr)]
+        targets += [
+            (f"{entry.origin}.host", entry.host and domain_of(entry.host)),
+            (f"{entry.origin}.cidr", entry.cidr),
+        ]
     if team.workstation:
         targets += [(f"{team.workstation.origin}.private_hosts", host) for host in team.workstation.private_hosts]
         targets += [(f"{own.origin}.hosts", host) for own in team.workstation.other_agents for host in own.hosts]
@@ -140,7 +151,11 @@ def _destinations(team: Team, floor: Floor) -> Iterator[Breach]:
 
 
 def _grants(team: Team, floor: Floor) -> Iterator[Breach]:
-    sections: list[Section] = [team.cluster] if team.cluster else []
+    sections: list[Section] = [team, *team.egress, *(entry.git for entry in team.egress if entry.git)]
+    sections += [team.cluster] if team.cluster else []
+    for entry in team.egress:
+        if "wildcards" in floor.forbid_grants and entry.host and is_wildcard(entry.host):
+            yield Breach("grant", "wildcards", f"{entry.origin}.host", "the floor forbids wildcards", "list the names")
     if team.workstation:
         sections += [team.workstation, *team.workstation.projects]
         for name in (variables.name_of(entry) for entry in team.workstation.env):
@@ -157,6 +172,14 @@ def _grants(team: Team, floor: Floor) -> Iterator[Breach]:
                 yield Breach("grant", grant, f"{section.origin}.{grant}", f"the floor forbids {grant}")
 
 
+def _learning(team: Team, floor: Floor, today: datetime.date) -> Iterator[Breach]:
+    if team.learn_until and floor.max_learn_for:
+        latest = today + datetime.timedelta(days=min(floor.max_learn_for.seconds // 86400, 36500))
+        if team.learn_until > latest:
+            what = f"{team.learn_until} lies further ahead than the floor's {floor.max_learn_for}"
+            yield Breach("learn_for", None, f"{team.origin}.learn_until", what, f"use {latest} at the latest")
+
+
 def _cluster(team: Team, floor: Floor, today: datetime.date) -> Iterator[Breach]:
     if not team.cluster:
         return
@@ -164,6 +187,8 @@ def _cluster(team: Team, floor: Floor, today: datetime.date) -> Iterator[Breach]
     if ISOLATIONS.index(cluster.isolation) < ISOLATIONS.index(floor.min_isolation):
         what = f"{cluster.isolation} is weaker than the floor's {floor.min_isolation}"
         yield Breach("isolation", None, f"{cluster.origin}.isolation", what, f"use {floor.min_isolation}")
+    if floor.require_gateway and not cluster.gateway:
+        yield Breach("gateway", None, f"{cluster.origin}.gateway", "the floor requires the gateway", "set it to true")
     for name, own, least in (
         ("observe_for", gate.observe_for, floor.min_observe_for),
         ("monitor_for", gate.monitor_for, floor.min_monitor_for),
@@ -177,7 +202,8 @@ def _cluster(team: Team, floor: Floor, today: datetime.date) -> Iterator[Breach]
 
 def judge(name: str, team: Team, floor: Floor, today: datetime.date) -> Iterator[Problem | Note]:
     """A problem for each breach of the floor, or a note where an exception covers it or it only warns."""
-    for breach in (*_destinations(team, floor), *_grants(team, floor), *_cluster(team, floor, today)):
+    over_time = (*_learning(team, floor, today), *_cluster(team, floor, today))
+    for breach in (*_destinations(team, floor), *_grants(team, floor), *over_time):
         covering = [exception for exception in floor.exceptions if exception.covers(name, breach)]
         last = max(covering, key=lambda exception: exception.until, default=None)
         if last and last.until >= today:

@@ -184,6 +184,7 @@ class PolicyKey:
     optional_section: bool = False
     all_if_absent: bool = False  # so an empty value, as from a blank variable, must not pass for none
     null_widens: bool = False  # null, as when the last item is commented out, must not pass for none either
+    written: str | None = None  # its name in the inventory, where that is a keyword of Python
     only_with: str | None = None  # the key without which this one narrows nothing, so that null does no harm
 
     # Read once, and not again for each of a fleet's teams.
@@ -242,7 +243,7 @@ class Section:
 
 
 def keys_of(cls: type[Section]) -> dict[str, PolicyKey]:
-    return {f.name: f.metadata["key"] for f in dataclasses.fields(cls) if f.metadata}
+    return {f.metadata["key"].written or f.name: f.metadata["key"] for f in dataclasses.fields(cls) if f.metadata}
 
 
 class Record(Kind):
@@ -285,7 +286,7 @@ class Record(Kind):
 
     def finish(self, value: Any, place: Place) -> Any:
         fields = {name: spec.finish(value.get(name), place.at(name)) for name, spec in self.keys.items()}
-        record = self.cls(origin=place.path, **fields)
+        record = self.cls(place.path, *fields.values())
         missing = any(spec.required and fields[name] is None for name, spec in self.keys.items())
         if not missing:
             for name, what, fix in record.faults():

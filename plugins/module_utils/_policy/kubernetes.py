@@ -79,6 +79,8 @@ LABELS = MapOf(
     pattern("label", rf"({_DNS_LABEL}(\.{_DNS_LABEL})*/)?{_LABEL_PART}", "write it as app or example.org/app"),
     Scalar("value", _label_value),
 )
+VARIABLE = pattern("variable", r"[A-Za-z_][\w.-]*", "use letters, digits and underscores")
+SECRET_KEY = pattern("secret/key", r"[a-z0-9][a-z0-9.-]*/[\w.-]+", "name the Secret and its key, as in llm/api-key")
 CPU = Scalar("amount of CPU", _cpu)
 SIZE = Scalar("size", _size)
 IMAGE = pattern(

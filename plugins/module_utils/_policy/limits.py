@@ -6,6 +6,7 @@ MOST_ITEMS = 10000  # of one list, with all layers added up, or of one mapping
 MOST_ADDRESSES = 100000  # of a cluster's facts, where each of 5,000 nodes has several
 MOST_TEAMS = 10000  # on one host
 MOST_CLUSTER_DESTINATIONS = 1000  # of one team
+MOST_WITH_RULES = 100  # of those: hosts and ports whose requests the gateway reads
 LARGEST_RULES = 320 * 2**10  # bytes; a team's state holds three sets and its history in a ConfigMap of 1 MiB
 LARGEST_POLICY = 1_400_000  # bytes of a TracingPolicy; etcd takes 1.5 MiB, the server's defaults included
 MOST_REPEATED = 100000  # values that the YAML aliases of one variable repeat

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Union
 
+from .._base.names import WILDCARD, is_wildcard
 from .kinds import Invalid, Scalar
 from .values import text
 
@@ -87,6 +88,15 @@ def host_name(raw: Any) -> str:
     return name
 
 
+def host_pattern(raw: Any) -> str:
+    value = text(raw)
+    if value.startswith(".") and "." in value[1:]:
+        raise Invalid(
+            "a host name doesn't start with a dot", f'write {value[1:]}, or "*{value}" for the names below it'
+        )
+    return WILDCARD + host_name(value.removeprefix(WILDCARD)) if is_wildcard(value) else host_name(value)
+
+
 def host_or_network(raw: Any) -> str | Network:
     return network(raw) if looks_like_address(text(raw)) else host_name(raw)
 
@@ -102,4 +112,5 @@ def overlaps(one: Network, other: Network) -> bool:
 PORTS = Scalar("port or range", ports)
 NETWORK = Scalar("address or range", network)
 HOST = Scalar("host name", host_name)
+HOST_PATTERN = Scalar("host name", host_pattern)
 HOST_OR_NETWORK = Scalar("host name or range", host_or_network)

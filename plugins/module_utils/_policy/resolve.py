@@ -12,13 +12,17 @@ from .._base.errors import Message
 from .._base.notes import Note
 from .._base.suggestions import suggest
 from . import fingerprint
-from .cluster import Cluster
+from .cluster import Cluster, gateway_namespace
+from .egress import TRACKS, Destination, Track
 from .facts import FACTS
 from .floor import FLOOR, Floor, FloorException, judge
-from .kinds import BAD, ListOf, Place
+from .kinds import BAD, Kind, ListOf, Place
+from .kubernetes import IMAGE, OBJECT_NAME
 from .limits import MOST_TEAMS
+from .network import Network
 from .problems import PolicyError, Problem
-from .team import TEAM, TRACKS, Destination, Team, Track
+from .proxy import CERTIFICATES, UPSTREAM_PROXY, UpstreamProxy
+from .team import TEAM, Team
 from .values import FLEET_NAME, TEAM_NAME, TEXT, pattern
 from .variables import OVERRIDES_PREFIX, SETTINGS, TEAM_PREFIX
 from .workstation import USERS
@@ -39,6 +43,12 @@ class Policy:
     stated_facts: dict[str, Any] = field(default_factory=dict)  # one layer of FACTS, to lay over what is found
     gate_identities: tuple[str, ...] = ()
     exceptions: tuple[FloorException, ...] = ()
+    forbidden: tuple[str | Network, ...] = ()  # by the floor, and so never learnt
+    upstream_proxy: UpstreamProxy | None = None
+    ca_certificates: str = ""
+    gateway_image: str | None = None
+    gateway_pull_secrets: tuple[str, ...] = ()
+    learnt_until: dict[str, datetime.date] = field(default_factory=dict)  # each `learn_until` that has passed
     ended: dict[str, list[Destination]] = field(default_factory=dict)  # taken out of each team's egress
     problems: list[Problem] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
@@ -93,6 +103,10 @@ def _add_team(
     for entry in expired:
         policy.notes.append(Note("warning", f"{entry} ended on {entry.until} and is closed ({entry.origin})", name))
     team = dataclasses.replace(team, egress=tuple(entry for entry in team.egress if entry not in expired))
+    if team.learn_until and team.learn_until < today:
+        policy.learnt_until[name] = team.learn_until
+        policy.notes.append(Note("info", f"learning ended on {team.learn_until}, and only egress counts now", name))
+        team = dataclasses.replace(team, learn_until=None)
     if not team.workstation and not team.cluster:
         policy.notes.append(Note("warning", str(_UNCAGED), name))
     # A value that couldn't be read fell back to its default, which the floor shouldn't be blamed on.
@@ -131,7 +145,10 @@ def _add_users(policy: Policy, raw: Any) -> None:
 def _check_namespaces(policy: Policy) -> None:
     # A namespace that couldn't be read fell back to the default, and its clash would be no real one.
     unread = {problem.team for problem in policy.problems if problem.path.endswith((".cluster", "cluster.namespace"))}
-    owners: dict[str, str] = {}
+    with_gateway = (
+        (name, team.cluster) for name, team in policy.teams.items() if team.cluster and team.cluster.gateway
+    )
+    owners = {gateway_namespace(cluster.namespace): f"{name}'s gateway" for name, cluster in with_gateway}
     for name, team in policy.teams.items():
         if team.cluster and name not in unread:
             owner = owners.setdefault(team.cluster.namespace, name)
@@ -140,6 +157,18 @@ def _check_namespaces(policy: Policy) -> None:
                 policy.problems.append(
                     Problem(name, f"{team.cluster.origin}.namespace", what, "give each team its own")
                 )
+
+
+def _add_way_out(policy: Policy, variables: Mapping[str, Any]) -> None:
+    def parsed(kind: Kind, variable: str) -> Any:
+        raw = variables.get(variable)
+        value = kind.parse(raw, Place(None, variable, policy.problems)) if raw else BAD
+        return None if value is BAD else value
+
+    policy.upstream_proxy = parsed(UPSTREAM_PROXY, "cage_upstream_proxy")
+    policy.ca_certificates = parsed(CERTIFICATES, "cage_ca_certificates") or ""
+    policy.gateway_image = parsed(IMAGE, "cage_gateway_image")
+    policy.gateway_pull_secrets = parsed(ListOf(OBJECT_NAME, commas=True), "cage_gateway_pull_secrets") or ()
 
 
 def resolve(variables: Mapping[str, Any], tracks: tuple[Track, ...], today: datetime.date) -> Policy:
@@ -156,7 +185,8 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[Track, ...], today: date
         SETTINGS[name].read(variables[name], place(name))
     limits = FLOOR.read(variables.get("cage_floor"), place("cage_floor"))
     floor = FLOOR.finish({} if limits is BAD else limits, place("cage_floor"))
-    policy.exceptions = floor.exceptions
+    policy.exceptions, policy.forbidden = floor.exceptions, floor.forbid_destinations
+    _add_way_out(policy, variables)
     defaults = TEAM.read(variables.get("cage_defaults"), place("cage_defaults"))
 
     count = sum(variable.startswith(TEAM_PREFIX) for variable in variables)

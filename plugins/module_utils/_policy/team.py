@@ -5,71 +5,23 @@ from __future__ import annotations
 import datetime
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 from .._jail.toolchains import TOOLCHAINS
 from .cluster import Cluster
+from .egress import Destination, Track
 from .kinds import Fault, ListOf, Record, Section, key
-from .kubernetes import LABELS, NAME, SERVICE
-from .limits import MOST_CLUSTER_DESTINATIONS
-from .network import HOST, NETWORK, PORTS, Network, Ports
-from .values import DATE, TEXT, choice
+from .limits import MOST_CLUSTER_DESTINATIONS, MOST_WITH_RULES
+from .values import DATE, choice
 from .workstation import Workstation
-
-Track = Literal["workstation", "cluster"]
-TRACKS: tuple[Track, ...] = get_args(Track)
-
-
-@dataclass(frozen=True)
-class Destination(Section):
-    host: str | None = key(HOST, "A DNS name. A cluster needs Cilium for it, or a `cidr` beside it.")
-    cidr: Network | None = key(NETWORK, "An address or range outside the cluster. Clusters only.")
-    service: str | None = key(SERVICE, "A Service, as `namespace/name`. Clusters only.")
-    namespace: str | None = key(NAME, "The pods of a namespace. Clusters only.")
-    selector: dict[str, str] = key(
-        LABELS,
-        "The pods with these labels, in `namespace` or else the team's own.",
-        all_if_absent=True,
-        only_with="namespace",
-    )
-    ports: tuple[Ports, ...] = key(
-        ListOf(PORTS, commas=True),
-        "All if left out; for a Service, its own ports. The jail can't limit ports.",
-        all_if_absent=True,
-    )
-    protocol: str | None = key(choice("tcp", "udp"), "If left out: TCP when there are `ports`, else any.")
-    tracks: tuple[Track, ...] = key(
-        ListOf(choice(*TRACKS), commas=True), "Where the entry applies.", list(TRACKS), null_widens=True
-    )
-    reason: str | None = key(TEXT, "Why it is needed.")
-    until: datetime.date | None = key(DATE, "The last day. The first run after it closes the destination.")
-
-    def __str__(self) -> str:
-        labels = ",".join(f"{name}={value}" for name, value in self.selector.items())
-        pods = f"pods {labels}".strip() + (f" in {self.namespace}" if self.namespace else "")
-        return str(self.host or self.cidr or self.service or pods)
-
-    def has_ended(self, today: datetime.date) -> bool:
-        return self.until is not None and self.until < today
-
-    def faults(self) -> Iterator[Fault]:
-        forms = [bool(self.host or self.cidr), bool(self.service), bool(self.namespace or self.selector)]
-        if not any(forms):
-            yield (
-                "",
-                "the entry names no destination, which would allow every one",
-                "add host, cidr, service or namespace",
-            )
-        if sum(forms) > 1:
-            yield "", "the entry mixes kinds of destination", "split it: host or cidr, service, namespace or selector"
-        if not self.tracks:
-            yield "tracks", "the list is empty, so the entry would apply nowhere", "name a track, or remove the key"
 
 
 @dataclass(frozen=True)
 class Team(Section):
     egress: tuple[Destination, ...] = key(
         ListOf(Record(Destination, shorthand="host")), "Where agents may connect. All else is denied, on both tracks."
+    )
+    learn_until: datetime.date | None = key(
+        DATE, "Through this day any public name passes, and is recorded. A cluster needs the gateway for it."
     )
     toolchains: tuple[str, ...] = key(
         ListOf(choice(*TOOLCHAINS), commas=True),
@@ -83,11 +35,25 @@ class Team(Section):
     def destinations(self, track: Track) -> tuple[Destination, ...]:
         return tuple(entry for entry in self.egress if track in entry.tracks)
 
-    def faults(self) -> Iterator[Fault]:
-        count = len(self.destinations("cluster"))
-        if self.cluster and count > MOST_CLUSTER_DESTINATIONS:
+    def _faults_on_clusters(self, cluster: Cluster) -> Iterator[Fault]:
+        entries = self.destinations("cluster")
+        if len(entries) > MOST_CLUSTER_DESTINATIONS:
+            count = len(entries)
             what = f"the team has {count:,} destinations for clusters, and {MOST_CLUSTER_DESTINATIONS:,} is the most"
             yield "egress", what, "join addresses into ranges, give some tracks: [workstation], or split the team"
+        with_rules = sum(len(entry.ports) or 1 for entry in entries if entry.rule_keys)
+        if with_rules > MOST_WITH_RULES:
+            what = f"the team has rules or keys for {with_rules} hosts and ports, and {MOST_WITH_RULES} is the most"
+            yield "egress", what, "leave some as plain hosts, or split the team"
+        placeholders = {entry.credential.env for entry in entries if entry.credential and cluster.gateway}
+        for workload in cluster.workloads:
+            for name in (name for name in workload.secret_env if name in placeholders):
+                what = f"'{workload.name}' would hold the real {name}, which the gateway is to add"
+                yield "cluster.workloads", what, "take it out of secret_env"
+
+    def faults(self) -> Iterator[Fault]:
+        if self.cluster:
+            yield from self._faults_on_clusters(self.cluster)
 
 
 TEAM = Record(Team)

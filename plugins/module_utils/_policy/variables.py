@@ -8,9 +8,10 @@ from typing import Any
 from .._base.errors import Message
 from .._base.notes import Note
 from .._base.suggestions import is_typo, nearest
+from .egress import Track
 from .floor import FLOOR
 from .problems import Problem
-from .team import TEAM, Track
+from .team import TEAM
 from .values import BOOLEAN, DURATION
 
 TEAM_PREFIX, OVERRIDES_PREFIX = "cage_team_", "cage_overrides_"
@@ -21,6 +22,7 @@ def _prefixed(words: str) -> tuple[str, ...]:
 
 
 _POLICY = _prefixed("defaults floor only fleet users cluster_facts gate_identities pilot")
+_POLICY += _prefixed("upstream_proxy ca_certificates gateway_image gateway_pull_secrets")
 # Playbooks and roles read these. Their values are checked before anything changes.
 SETTINGS = {
     **dict.fromkeys(_prefixed("stale_after pull_every"), DURATION),

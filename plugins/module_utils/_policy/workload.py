@@ -9,11 +9,9 @@ from typing import Any
 
 from .._base import variables
 from .kinds import Fault, Invalid, ListOf, MapOf, Record, Scalar, Section, key
-from .kubernetes import CPU, IMAGE, NAME, OBJECT_NAME, SIZE, amount, container_path
-from .values import BOOLEAN, COMMAND_LINE, DURATION, VERBATIM, Duration, choice, pattern, prose, whole_number
+from .kubernetes import CPU, IMAGE, NAME, OBJECT_NAME, SECRET_KEY, SIZE, VARIABLE, amount, container_path
+from .values import BOOLEAN, COMMAND_LINE, DURATION, VERBATIM, Duration, choice, prose, whole_number
 
-_VARIABLE = pattern("variable", r"[A-Za-z_][\w.-]*", "use letters, digits and underscores")
-_SECRET_KEY = pattern("secret/key", r"[a-z0-9][a-z0-9.-]*/[\w.-]+", "name the Secret and its key, as in llm/api-key")
 # Kubernetes adds 11 characters to the name of a CronJob for each of its Jobs.
 _LONGEST_NAME = 52
 
@@ -80,8 +78,8 @@ class Workload(Section):
     timeout: Duration | None = key(DURATION, "How long a Job, or one run of a CronJob, may take.")
     command: tuple[str, ...] | None = key(COMMAND_LINE, "Replaces the image's entry point.")
     args: tuple[str, ...] | None = key(COMMAND_LINE, "Replaces the image's arguments.")
-    env: dict[str, str] = key(MapOf(_VARIABLE, VERBATIM), "Plain variables. Secrets go in `secret_env`.")
-    secret_env: dict[str, str] = key(MapOf(_VARIABLE, _SECRET_KEY), "Variables read from a key of a Secret.")
+    env: dict[str, str] = key(MapOf(VARIABLE, VERBATIM), "Plain variables. Secrets go in `secret_env`.")
+    secret_env: dict[str, str] = key(MapOf(VARIABLE, SECRET_KEY), "Variables read from a key of a Secret.")
     pull_secrets: tuple[str, ...] = key(ListOf(OBJECT_NAME, commas=True), "Secrets for pulling the image.")
     volumes: tuple[Volume, ...] = key(
         ListOf(Record(Volume)), "More mounts. One at `/work`, `/tmp` or `/home/agent` replaces the empty folder."

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, get_args
 
 from .._base.commands import command
 from .._base.errors import Message
+from .._base.times import span, stamp
 from .._base.words import counted, printable, some
 from .._controls.trials import Control
-from .._gate.words import span
-from .document import AttentionKind, AttentionRow, ExceptionRow, GateSection, HostSection, TeamSection, stamp
+from .document import AttentionKind, AttentionRow, ExceptionRow, GateSection, HostSection, NamesSection, TeamSection
 
 _URGENCY: tuple[AttentionKind, ...] = get_args(AttentionKind)
 _SOON = 14  # days
@@ -87,14 +87,29 @@ def _ending(exception: ExceptionRow) -> str:
 
 def _of_exception(exception: ExceptionRow) -> _Concern:
     text = f"The {exception['kind']} for {exception['what']} {_ending(exception)}"
-    return _Concern("exception", text, "move its until in the inventory, or remove it", exception["team"])
+    key = "learn_until" if exception["kind"] == "learning" else "until"
+    return _Concern("exception", text, f"move its {key} in the inventory, or remove it", exception["team"])
+
+
+def _of_names(team: str, section: NamesSection) -> Iterator[_Concern]:
+    unlisted = list(dict.fromkeys(row["name"] for row in section["rows"] if row["status"] == "would_be_refused"))
+    if unlisted:
+        text = f"Names are in use that egress doesn't list: {some(unlisted)}"
+        yield _Concern("names", text, f"run {command('review', team)} for the lines to paste", team, section["track"])
 
 
 def rows(
-    hosts: list[HostSection], exceptions: list[ExceptionRow], unread: list[Message], recent_since: float
+    hosts: list[HostSection],
+    exceptions: list[ExceptionRow],
+    names: Mapping[str, list[NamesSection]],
+    unread: list[Message],
+    recent_since: float,
 ) -> list[AttentionRow]:
     """A kill counts if it came after `recent_since`."""
     where: dict[_Concern, list[str]] = {_of_exception(row): [] for row in exceptions if row["days_left"] <= _SOON}
+    where.update(
+        (concern, []) for team, own in names.items() for section in own for concern in _of_names(team, section)
+    )
     for message in unread:
         where[_Concern("unread", printable(message.what), printable(message.fix))] = []
     for host in hosts:

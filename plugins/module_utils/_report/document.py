@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import time
 from typing import Literal, TypedDict
 
 from .._controls.trials import Control, ControlState, JudgementData
 from .._gate.checks import CheckState
 from .._gate.history import HistoryEvent
 from .._policy.cluster import CheckName, Stage
+from .._usage.review import NameStatus
 
 # Most urgent first.
-AttentionKind = Literal["failed", "kill", "silent", "unknown", "unread", "exception", "drift", "gate", "unprobed"]
-ExceptionKind = Literal["floor exception", "waiver", "destination"]
+AttentionKind = Literal[
+    "failed", "kill", "silent", "unknown", "unread", "exception", "names", "drift", "gate", "unprobed"
+]
+ExceptionKind = Literal["floor exception", "waiver", "destination", "learning"]
 DestinationStatus = Literal["would_stop", "expected", "allowed", "unchecked", "seen", "unused"]
-
-
-def stamp(seconds: float) -> str:
-    """Every time in the report is written so, and such times sort as text."""
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 class CheckRow(TypedDict):
@@ -130,6 +127,40 @@ class AttentionRow(TypedDict):
     hosts: list[str]
 
 
+class NameUseRow(TypedDict):
+    name: str
+    port: int
+    request: str
+    status: NameStatus
+    why: str
+    calls: int
+    hosts: int
+    places: int
+    last: str
+
+
+class UnrecordedRow(TypedDict):
+    start: str
+    end: str
+    reason: str
+
+
+class NamesSection(TypedDict):
+    """The names that one team asked for, on one cluster or on all of its workstations."""
+
+    track: str
+    cluster: str | None
+    hosts: int
+    heard: int
+    through: str | None
+    rows: list[NameUseRow]
+    rows_left_out: int
+    calls_left_out: int
+    egress_lines: list[str]
+    unused: list[str]
+    gaps: list[UnrecordedRow]
+
+
 class OpenRisk(TypedDict):
     name: str
     text: str
@@ -157,6 +188,7 @@ class FleetReport(TypedDict):
     attention: list[AttentionRow]
     teams: dict[str, dict[str, dict[Control, Rollup]]]  # by team, then by track
     hosts: list[HostSection]
+    names: dict[str, list[NamesSection]]  # by team
     exceptions: list[ExceptionRow]
     open_risks: list[OpenRisk]
     ens: EnsSection

@@ -11,13 +11,14 @@ from typing import NamedTuple
 from .._base.commands import command
 from .._base.errors import CageError, Message
 from .._base.stored import StoredFormat
+from .._base.times import stamp
 from .._base.words import printable
 from .._controls.records import TeamRecord
 from .._controls.trials import CONTROLS, STATES, Control, ControlState, controls_to_data, could_not_look, judge
+from .._policy.egress import Track
 from .._policy.resolve import Policy
-from .._policy.team import Track
-from . import attention, context, gate
-from .document import ExceptionKind, ExceptionRow, FleetReport, HostSection, Rollup, TeamSection, stamp
+from . import attention, context, gate, names
+from .document import ExceptionKind, ExceptionRow, FleetReport, HostSection, Rollup, TeamSection
 from .results import HostResult, ResultKey
 
 FORMAT = StoredFormat()
@@ -111,6 +112,8 @@ def _dated(policy: Policy) -> Iterator[_Dated]:
         what = " ".join(filter(None, (item.rule, item.value)))
         yield _Dated(item.team, "floor exception", what, item.reason, item.until)
     for name, team in policy.teams.items():
+        if until := team.learn_until or policy.learnt_until.get(name):
+            yield _Dated(name, "learning", "any public name", None, until)
         for waiver in team.cluster.gate.waive if team.cluster else ():
             yield _Dated(name, "waiver", f"the check {waiver.check}", waiver.reason, waiver.until)
         for entry in (*team.egress, *policy.ended.get(name, ())):
@@ -135,6 +138,15 @@ def _exceptions(members: list[Member], now: float) -> list[ExceptionRow]:
     ]
 
 
+def _with_names(members: list[Member], results: Mapping[ResultKey, HostResult]) -> Iterator[names.Witness]:
+    for member in members:
+        result = results.get((member.policy.fleet, member.name, member.track))
+        for name, team in member.policy.selected(member.track).items():
+            record = result.teams.get(name) if result else None
+            if member.track == "workstation" or (team.cluster and team.cluster.gateway):
+                yield names.Witness(member.name, member.track, member.policy, name, record.names if record else None)
+
+
 def build(
     members: list[Member], found: Iterable[HostResult | CageError], now: float, stale_after: float
 ) -> FleetReport:
@@ -146,6 +158,7 @@ def build(
         else:
             results.setdefault(item.key, HostResult(*item.key)).absorb(item, now)
     hosts, exceptions = list(_hosts(members, results, now, stale_after)), _exceptions(members, now)
+    used = names.sections(_with_names(members, results))
     sections = (section for host in hosts for section in host["teams"].values())
     counts = Counter(control["state"] for section in sections for control in section["controls"].values())
     return {
@@ -155,9 +168,10 @@ def build(
         "only": sorted({team for member in members for team in member.policy.only}),
         "stale_after_seconds": round(stale_after),
         "counts": {state: counts[state] for state in STATES},
-        "attention": attention.rows(hosts, exceptions, unread, now - stale_after),
+        "attention": attention.rows(hosts, exceptions, used, unread, now - stale_after),
         "teams": _teams(hosts),
         "hosts": hosts,
+        "names": used,
         "exceptions": exceptions,
         "open_risks": [{"name": name, "text": text} for name, text in context.OPEN_RISKS.items()],
         "ens": {"notice": context.ENS_NOTICE, "measures": context.ENS},

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from .._base.times import stamp
 from .._base.words import all_printable
 from .._evidence import timeline
 from .._evidence.baseline import Seen
 from .._gate.checks import Check
 from .._gate.history import HistoryEntry
 from .._gate.standing import Contact, Standing, WouldStop
-from .document import CheckRow, DestinationRow, DestinationStatus, GateSection, HistoryRow, ObservedTime, stamp
+from .document import CheckRow, DestinationRow, DestinationStatus, GateSection, HistoryRow, ObservedTime
 
 
 def _row(name: str, status: DestinationStatus, why: str, seen: Seen | None = None) -> DestinationRow:

@@ -19,7 +19,8 @@ from .._base.stored import Data, StoredFormat
 from .._base.words import printable
 from .._controls.records import Findings, TeamRecord, newest
 from .._gate.standing import Standing
-from .._policy.team import TRACKS
+from .._policy.egress import TRACKS
+from .._usage.tally import Tally
 
 FORMAT = StoredFormat()
 _LARGEST = 2**26  # bytes; 500 teams on a cluster take a quarter of that
@@ -32,6 +33,7 @@ def _record_to_data(record: TeamRecord) -> Data:
         "probe": record.probe and record.probe.to_data(),
         "drift": record.drift,
         "gate": record.gate and record.gate.to_data(),
+        **({"names": record.names.to_data()} if record.names else {}),
     }
 
 
@@ -41,6 +43,7 @@ def _record_from_data(data: Data) -> TeamRecord:
         probe=Findings.from_data(data["probe"]) if data["probe"] else None,
         drift=list(map(printable, data["drift"])),
         gate=Standing.from_data(data["gate"]) if data["gate"] else None,
+        names=Tally.from_data(data["names"]) if data.get("names") else None,
     )
 
 

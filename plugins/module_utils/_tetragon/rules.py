@@ -10,12 +10,13 @@ from functools import cached_property
 from typing import Any
 
 from .._base.errors import CageError, Message
+from .._manifests import gateway
 from .._manifests.reach import service_ports
 from .._policy.cluster import Cluster
+from .._policy.egress import Destination
 from .._policy.facts import Facts
 from .._policy.limits import LARGEST_RULES
 from .._policy.network import Network, Ports, ports
-from .._policy.team import Destination
 from .observe import spellings
 
 
@@ -258,7 +259,8 @@ def _entry(entry: Destination, facts: Facts) -> Iterator[Allow]:
 
 def for_team(cluster: Cluster, destinations: Sequence[Destination], facts: Facts) -> Rules:
     """The order of the entries is stored with a team's state, where another order would read as an edit."""
-    own = [allow for entry in destinations for allow in _entry(entry, facts) if allow.networks]
+    entries = (*destinations, *gateway.as_entries(cluster))
+    own = [allow for entry in entries for allow in _entry(entry, facts) if allow.networks]
     exact = [allow for allow in own if not allow.anywhere]
     allows = (Allow("loopback", LOOPBACK, ALL_PORTS), *exact, *_dns(facts), *(a for a in own if a.anywhere))
     kills = cluster.on_violation == "kill"
@@ -283,7 +285,7 @@ def narrower_cover(rules: Rules, facts: Facts) -> Iterator[str]:
             elif allow.tcp == ALL_PORTS:
                 fix = "list its ports"
             else:
-                fix = "name its addresses by cidr alone, if they are fixed"
+                fix = "set cluster.gateway: true, or name its addresses by cidr alone, if they are fixed"
             what = f"{allow.name} has no known address, so Tetragon leaves {where} to the network policy"
             yield str(Message(what, fix))
     if not facts.pod_ranges and any(allow.networks == pod_ranges(facts) and not allow.is_dns for allow in rules.allows):

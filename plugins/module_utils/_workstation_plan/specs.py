@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from .._base.errors import Message
+from .._base.names import domain_of
 from .._base.notes import Note
 from .._jail.agents import AGENTS, Declaration
 from .._jail.teams import Entry, Request, Spec
@@ -29,7 +30,7 @@ def _entry(project: Project) -> Entry:
 def _spec(policy: Policy, name: str, team: Team, section: Workstation) -> Spec:
     hosts = [host for agent in section.agents for host in AGENTS[agent].hosts]
     hosts += [host for agent in section.other_agents for host in agent.hosts]
-    hosts += [entry.host for entry in team.destinations("workstation") if entry.host]
+    hosts += [domain_of(entry.host) for entry in team.destinations("workstation") if entry.host and not entry.rule_keys]
     container = {"image": section.devcontainer_image, "network": section.devcontainer_network}
     derived = {
         "fleet": policy.fleet,
@@ -69,7 +70,13 @@ def limits(policy: Policy) -> Iterator[Note]:
         if skipped:
             message = f"the jail allows hosts by name only, so it can't reach {', '.join(skipped)}"
             yield Note("warning", str(Message(message, "add a host to the entry, or tracks: [cluster]")), name)
-        with_ports = [str(entry) for entry in entries if entry.host and (entry.ports or entry.protocol)]
+        for entry in (entry for entry in entries if entry.rule_keys):
+            what = f"the jail can't honour {' and '.join(entry.rule_keys)}, so the entry for {entry} opens nothing here"
+            fix = "give it tracks: [cluster]; a plain entry with tracks: [workstation] would open the whole host"
+            yield Note("warning", str(Message(what, fix)), name)
+        with_ports = [
+            str(entry) for entry in entries if entry.host and not entry.rule_keys and (entry.ports or entry.protocol)
+        ]
         if with_ports:
             yield Note("info", f"the jail allows every TCP port and subdomain of {', '.join(with_ports)}", name)
         if not any(name in teams for teams in policy.users.values()):

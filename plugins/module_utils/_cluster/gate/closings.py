@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from ..._base.commands import command
 from ..._base.errors import CageError, Message
 from ..._base.once import once
+from ..._base.times import moment
 from ..._base.words import some
 from ..._evidence.record import Evidence
 from ..._gate import closing
 from ..._gate.explain import labelled, usage
-from ..._gate.words import moment
 from ..._kube.connection import Unreachable
 from ..._manifests import objects, openings
 from ..._manifests.objects import Object, namespace_of

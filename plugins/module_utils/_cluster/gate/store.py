@@ -1,4 +1,4 @@
-"""Each team's state, evidence and probes, in ConfigMaps: an AWX job keeps no files. A write names the version read."""
+"""What is kept of each team, in ConfigMaps: an AWX job keeps no files. A write names the version read."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from ..._evidence.record import FORMAT as EVIDENCE_FORMAT
 from ..._evidence.record import Evidence
 from ..._gate.state import FORMAT as STATE_FORMAT
 from ..._gate.state import State
+from ..._gateway.log import FORMAT as NAMES_FORMAT
+from ..._gateway.log import GatewayRecord
 from ..._kube.api import Api, ApiError
 from ..._manifests.objects import (
     CONFIG_MAP,
@@ -32,8 +34,8 @@ from ..._manifests.objects import (
 
 HOME = "agentcage"
 _PART = PREFIX + "part"
-PartName = Literal["state", "evidence", "probes"]
-T = TypeVar("T", State, Evidence, Findings)
+PartName = Literal["state", "evidence", "probes", "names"]
+T = TypeVar("T", State, Evidence, Findings, GatewayRecord)
 
 
 class Overtaken(CageError):
@@ -147,3 +149,7 @@ def evidence(api: Api, fleet: str, *, check_mode: bool) -> Store[Evidence]:
 
 def probes(api: Api, fleet: str, *, check_mode: bool) -> Store[Findings]:
     return Store(api, fleet, Part("probes", FINDINGS_FORMAT, Findings.from_data), check_mode=check_mode)
+
+
+def names(api: Api, fleet: str, *, check_mode: bool) -> Store[GatewayRecord]:
+    return Store(api, fleet, Part("names", NAMES_FORMAT, GatewayRecord.from_data), check_mode=check_mode)

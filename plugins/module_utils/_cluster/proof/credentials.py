@@ -1,4 +1,4 @@
-"""The credentials that a team's pods are given, as far as their specs tell. No Secret is ever read."""
+"""The credentials that a team's pods are given, as far as their specs tell."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from ..._controls.trials import Trial, for_all, setting
 from ..._jail.exposure import within
 from ..._manifests.baseline import containers_of
 from ..._manifests.canary import TOKEN
+from ..._manifests.gateway import PLACEHOLDER
 from ..._manifests.objects import Object, dig
 from ..._manifests.pod import HOME
 from ..._policy.floor import FloorException
@@ -29,7 +30,8 @@ def _push_variables(spec: Object) -> list[str]:
         variable["name"]
         for container in containers_of(spec)
         for variable in container.get("env") or ()
-        if variables.holds_push_credential(
+        if variable.get("value") != PLACEHOLDER
+        and variables.holds_push_credential(
             variable["name"],
             None if "valueFrom" in variable else variable.get("value", ""),
             from_secret=bool(dig(variable, "valueFrom", "secretKeyRef")),
@@ -74,7 +76,7 @@ def _where_git_looks(spec: Object, enforced: Rules | None) -> Iterator[tuple[str
                 yield secret, path
 
 
-def _given_secrets(spec: Object) -> set[str]:
+def given_secrets(spec: Object) -> set[str]:
     env = (variable for container in containers_of(spec) for variable in container.get("env") or ())
     named = filter(None, (dig(variable, "valueFrom", "secretKeyRef", "name") for variable in env))
     return {*named, *_whole_secrets(spec), *(secret for secret, _ in _mounted_secrets(spec))}
@@ -120,7 +122,7 @@ def secrets(specs: Specs, *, token_allowed: bool) -> Iterator[Trial]:
 
 def unread(specs: Specs) -> Iterator[Trial]:
     """A Secret may hold a token, or a credential that pushes, under any name."""
-    given = sorted({name for spec in specs.values() for name in _given_secrets(spec)})
+    given = sorted({name for spec in specs.values() for name in given_secrets(spec)})
     if given:
         seen = f"what the Secrets that pods get hold is not read: {some(given)}"
         yield from for_all(("secrets", "no_push"), _TRIED, "not_applicable", seen)

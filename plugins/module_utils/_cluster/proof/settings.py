@@ -17,7 +17,8 @@ from ..gate.inputs import GateInputs
 from ..rollout.rollout import Tenant
 from ..rollout.view import version_of
 from ..steps import preflight, rights
-from ..steps.network_policy import namespace_labels
+from ..steps.network_policy import namespace_labels, wanted_for
+from ..steps.old_way import OldWay
 
 _DIRECTIONS: dict[str, Control] = {"egress": "egress", "ingress": "tenants"}
 
@@ -131,8 +132,12 @@ class CageInspection:
         labels = namespace_labels(self.rollout, self.tenant)
         return [identity(policy) for policy in policies if way in widening.opens(policy, self.tenant.namespace, labels)]
 
-    def network(self, others: dict[str | None, list[Object]], unreadable: list[str]) -> Iterator[Trial]:
-        wanted = network.render(self.tenant.owner, self.cluster, self.tenant.destinations, self.rollout.facts)[0]
+    def network(self, others: dict[str | None, list[Object]], unreadable: list[str], old: OldWay) -> Iterator[Trial]:
+        wanted = wanted_for(self.rollout, self.tenant, old)[0]
+        if old.entries:
+            yield Trial(
+                "egress", "Read the network policies", "unknown", str(old), f"run {command('review', self.tenant.name)}"
+            )
         stale = self.view.named(objects.CILIUM_POLICY, self.tenant.namespace, network.CILIUM_NAME)
         beside = [*others.get(self.tenant.namespace, ()), *([stale] if stale and len(wanted) < 2 else [])]
         inert, tried = preflight.ignores_network_policy(self.view), "Read other network policies"

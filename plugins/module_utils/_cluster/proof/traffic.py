@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from ..._controls.trials import Trial, canary
 from ..._kube.api import in_parallel
 from ..._manifests.canary import ANSWER, FIRST_ANSWER, PORTS, REQUEST, Endpoint
-from ..._policy.team import Destination
+from ..._policy.egress import Destination
 from ..._tetragon.rules import Rules, contains
 from .patience import eventually
 from .pods import CanaryPod

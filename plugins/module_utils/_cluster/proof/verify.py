@@ -12,7 +12,7 @@ from functools import partial
 from ..._base.commands import command
 from ..._base.errors import CageError, ignoring_damage
 from ..._controls.records import Findings, TeamRecord
-from ..._controls.trials import CONTROLS, Control, Trial, could_not_look, fold, for_all
+from ..._controls.trials import CONTROLS, Control, Trial, could_not_look, fold, for_all, learning
 from ..._gate.state import State
 from ..._kube.connection import Unreachable
 from ..._manifests import canary, objects
@@ -25,8 +25,11 @@ from ..gate import store
 from ..gate.inputs import Connect, GateInputs
 from ..rollout.rollout import Rollout, Tenant
 from ..rollout.view import ClusterView
-from ..steps import namespace, network_policy, review, runtime_class, tracing_policy, workload
+from ..steps import gateway, gateway_names, namespace, network_policy, review, runtime_class, tracing_policy, workload
+from ..steps.old_way import still_open
 from . import account, admission, credentials, gaps, pods, probes
+from .gateway import GatewayInspection
+from .gateway_probes import GatewayProbes
 from .pods import CanaryPod
 from .renewal import OutsiderPairs
 from .settings import CageInspection
@@ -35,6 +38,7 @@ from .traffic import Outsiders, Traffic
 _RESTART = 60  # seconds
 _STANDING = (objects.DEPLOYMENT, objects.CRON_JOB)
 _BY_ACCOUNT: tuple[Control, ...] = ("no_push", "tenants", "secrets")
+_BY_GATEWAY: tuple[Control, ...] = ("egress", "tenants", "visibility")
 
 
 def _or_unknown(controls: Iterable[Control], tried: str, work: Callable[[], Iterable[Trial]]) -> list[Trial]:
@@ -61,13 +65,16 @@ class _TeamProof:
         self.allowed = () if self.rollout.facts.cilium else tenant.destinations  # Cilium's ranges match no pod
         today = datetime.datetime.fromtimestamp(self.rollout.clock(), datetime.timezone.utc).date()
         exception = push_exception(tenant.name, self.rollout.policy.exceptions, today)
+        self.gateway = GatewayInspection(self.rollout, tenant) if tenant.cluster.gateway else None
+        policies = self.rollout.objects_of(tenant.name, objects.NETWORK_GUARDS) if self.gateway else []
+        self.old_way = still_open(self.rollout, tenant, state, policies)
         self.pushing = credentials.pushing(self.specs, exception, self.enforced)
 
     def _templates(self) -> dict[str, Object]:
         """The pods to come: of the inventory's workloads, and of anyone's that may start one at any time."""
         tenant = self.tenant
         live = [item for kind in _STANDING for item in self.view.all(kind) if namespace_of(item) == tenant.namespace]
-        wanted = workloads.render(tenant.owner, tenant.cluster, self.rollout.platform_facts, None)
+        wanted = workloads.render(tenant.owner, tenant.cluster, self.rollout.platform_facts, None, egress=tenant.egress)
         named = [*((identity(item), item) for item in live), *((f"the workload {name_of(w)}", w) for w in wanted)]
         return {name: (dig(item, "spec", "jobTemplate") or item)["spec"]["template"] for name, item in named}
 
@@ -92,7 +99,8 @@ class _TeamProof:
             *look.admission(),
             *look.running(),
             *look.runtime(),
-            *look.network(others, unreadable),
+            *look.network(others, unreadable, self.old_way),
+            *self._of_gateway(others),
             *look.tetragon(),
             *_or_unknown(_BY_ACCOUNT, "Read the ServiceAccounts' bindings", bindings),
             *self.pushing,
@@ -102,6 +110,15 @@ class _TeamProof:
             *gaps.volumes(self.view, self.tenant.namespace, self.specs),
             *(gaps.enforcement(self.pods, self.enforced, sandboxed) if self.enforced else ()),
         ]
+
+    def _of_gateway(self, others: dict[str | None, list[Object]]) -> Iterator[Trial]:
+        if self.gateway:
+            policies = others.get(self.gateway.namespace, [])
+            yield from _or_unknown(_BY_GATEWAY, "Read the gateway", partial(self.gateway.objects, policies))
+            yield from _or_unknown(["secrets"], "Read the gateway's keys", partial(self.gateway.keys, self.specs))
+            yield from self.gateway.rules()
+            if self.tenant.learn_until:
+                yield learning(self.tenant.learn_until)
 
     def _in_pod(
         self, good: Object, decoys: list[str], settings: CanarySettings, outsiders: Outsiders | CageError
@@ -114,6 +131,9 @@ class _TeamProof:
             pod = CanaryPod.once_running(api, live, settings)
             yield from probes.container(pod, token_allowed=cluster.token)
             yield from Traffic(pod, outsiders, self.allowed, self.enforced).trials()
+            if self.gateway:
+                through = GatewayProbes(self.gateway, pod, outsiders.twin, self.old_way)
+                yield from _or_unknown(_BY_GATEWAY, "Ask the gateway", through.trials)
             if self.enforced:
                 yield from probes.enforcement(pod, outsiders, self.enforced, decoys)
             if cluster.isolation != "shared":
@@ -190,6 +210,7 @@ def _drift(rollout: Rollout, request: tracing_policy.GateOptions) -> dict[str | 
     for step in (
         namespace.run,
         runtime_class.run,
+        gateway.run,
         network_policy.run,
         partial(tracing_policy.run, options=request),
         workload.run,
@@ -225,8 +246,9 @@ def run(
         look = Findings(rollout.clock(), fingerprint, fold(team.look(others, unreadable)), stage, team.cage)
         probe = replace(look, trials=fold(team.probe(settings, pairs.current()))) if settings and pairs else own.read()
         gate = review.for_report(inputs, tenant, state) if state and state.observed_since else None
+        names = gateway_names.tally_of(rollout, tenant.name) if tenant.cluster.gateway else None
         changes = [*drift.get(tenant.name, ()), *drift.get(None, ())]
-        records[tenant.name] = TeamRecord(team.findings(look), probe and team.findings(probe), changes, gate)
+        records[tenant.name] = TeamRecord(team.findings(look), probe and team.findings(probe), changes, gate, names)
         if settings and probe:
             with ignoring_damage():
                 own.read()

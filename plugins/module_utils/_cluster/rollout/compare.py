@@ -5,8 +5,10 @@ from __future__ import annotations
 import copy
 import json
 
+from ..._base.hiding import HIDDEN
+from ..._manifests.gateway import BUNDLE, TRUST_STORE
 from ..._manifests.namespace import BORROWED_LABELS
-from ..._manifests.objects import NAMESPACE, PREFIX, Object, annotations_of, dig, kind_of, labels_of
+from ..._manifests.objects import NAMESPACE, PREFIX, SECRET, Object, annotations_of, dig, digest, kind_of, labels_of
 
 CREATED = PREFIX + "created"  # on a namespace that wasn't there before us
 LABELS_BEFORE = PREFIX + "labels-before"
@@ -69,9 +71,22 @@ def overlay(wanted: Object, live: Object | None) -> Object:
 
 
 def compared_part(item: Object) -> Object:
-    """The part of an object that we compare and show."""
+    """The part of an object that we compare."""
     metadata = {name: item["metadata"][name] for name in ("name", "namespace") if name in item["metadata"]}
     ours = {name: value for name, value in annotations_of(item).items() if name.startswith(PREFIX)}
     metadata.update({"labels": labels_of(item), **({"annotations": ours} if ours else {})})
     body = {name: item[name] for name in kind_of(item).body if name in item}
     return {"apiVersion": item["apiVersion"], "kind": item["kind"], "metadata": metadata, **body}
+
+
+def shown_part(item: Object, earlier: Object | None = None) -> Object:
+    """For a diff: without a Secret's values, and with a digest for the hundreds of certificates in a trust store."""
+    part = compared_part(item)
+
+    def shown(name: str, value: str) -> str:
+        if kind_of(item) is SECRET:
+            return f"{HIDDEN}, and changed" if earlier and dig(earlier, "data", name) != value else HIDDEN
+        return f"sha256:{digest(value)}" if name in (BUNDLE, TRUST_STORE) else value
+
+    files = {key: part[key] for key in ("data", "binaryData") if key in part}
+    return {**part, **{key: {name: shown(name, value) for name, value in own.items()} for key, own in files.items()}}

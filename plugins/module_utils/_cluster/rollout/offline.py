@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+from ..._base.commands import command
+from ..._base.errors import Message
 from ..._base.notes import Note
 from ..._manifests import namespace, network, quota, runtime, workload
 from ..._manifests.objects import Object
-from ..._policy.facts import make_facts
+from ..._policy.facts import Facts, make_facts
 from ..._policy.resolve import Policy
 from ..._tetragon import observe
-from .rollout import tenants_of
+from .rollout import Tenant, tenants_of
+
+
+def _gateway(tenant: Tenant, policy: Policy, facts: Facts, notes: list[Note]) -> list[Object]:
+    if not tenant.cluster.gateway:
+        return []
+    wanted = tenant.gateway(policy, facts)
+    if wanted.plan.opened or (policy.upstream_proxy and policy.upstream_proxy.url.authorization):
+        what = "no file holds the gateway's keys, its certificate or the pods' trust store"
+        fix = f"once the files are applied, run {command('clusters', tenant.name)} --tags egress_gateway"
+        notes.append(Note("warning", str(Message(what, fix)), tenant.name))
+    return [wanted.namespace(), *wanted.guards(), wanted.settings(), *wanted.service()]
 
 
 def render(policy: Policy) -> tuple[dict[str, list[Object]], list[Note]]:
@@ -26,15 +39,16 @@ def render(policy: Policy) -> tuple[dict[str, list[Object]], list[Note]]:
             refusals = quota.refusals(cluster, choice.name, choice.overhead)
             notes += [Note("error", str(refusal), tenant.name) for refusal in refusals.values()]
         policies, warnings = network.render(owner, cluster, tenant.destinations, facts)
-        notes += [Note("warning", str(warning), tenant.name) for warning in warnings]
+        notes += [Note("warning", str(warning), tenant.name) for warning in (*warnings, *tenant.left_closed)]
         if cluster.stage != "observe":
             notes.append(
                 Note("info", f"only the observing policy is rendered; {cluster.stage} needs the gate", tenant.name)
             )
         files[tenant.name] = [
             *namespace.render(owner, cluster, facts, choice.name, choice.overhead),
+            *_gateway(tenant, policy, facts, notes),
             *policies,
             observe.render(owner, cluster),
-            *workload.render(owner, cluster, facts, choice.name, choice.overhead),
+            *workload.render(owner, cluster, facts, choice.name, choice.overhead, tenant.egress),
         ]
     return files, notes

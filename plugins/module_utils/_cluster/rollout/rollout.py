@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,14 +12,27 @@ from ..._base.errors import CageError, Message
 from ..._base.journal import Journal
 from ..._base.notes import Level, Note
 from ..._base.once import Once, once
+from ..._gateway.manifests import IMAGE, GatewayObjects
+from ..._gateway.plan import GatewayPlan
 from ..._kube.api import Api, in_parallel
 from ..._kube.connection import Unreachable
-from ..._manifests import baseline, objects, quota, runtime
-from ..._manifests.objects import FLEET, TEAM, Object, Owner, ResourceKind, identity, labels_of, name_of, namespace_of
+from ..._manifests import baseline, gateway, objects, quota, runtime
+from ..._manifests.objects import (
+    FLEET,
+    TEAM,
+    GatewayOwner,
+    Object,
+    Owner,
+    ResourceKind,
+    identity,
+    labels_of,
+    name_of,
+    namespace_of,
+)
 from ..._policy.cluster import Cluster
+from ..._policy.egress import Destination
 from ..._policy.facts import Facts, make_facts
 from ..._policy.resolve import Policy
-from ..._policy.team import Destination
 from . import live_facts
 from .progress import Progress
 from .view import ClusterView
@@ -32,16 +46,33 @@ class Tenant:
     name: str
     owner: Owner
     cluster: Cluster
-    destinations: tuple[Destination, ...]
+    egress: tuple[Destination, ...]
+    learn_until: datetime.date | None = None
 
     @property
     def namespace(self) -> str:
         return self.cluster.namespace
 
+    @property
+    def destinations(self) -> tuple[Destination, ...]:
+        """What its pods reach by themselves."""
+        return gateway.direct(self.cluster, self.egress)
+
+    @property
+    def left_closed(self) -> list[Message]:
+        return list(gateway.left_closed(self.cluster, self.egress, is_learning=bool(self.learn_until)))
+
+    def gateway(self, policy: Policy, facts: Facts) -> GatewayObjects:
+        plan = GatewayPlan(
+            self.name, self.egress, facts, bool(self.learn_until), policy.forbidden, policy.upstream_proxy
+        )
+        image, owner = policy.gateway_image or IMAGE, GatewayOwner(policy.fleet, self.name)
+        return GatewayObjects(owner, self.cluster, plan, image, policy.gateway_pull_secrets)
+
 
 def tenants_of(policy: Policy) -> list[Tenant]:
     return [
-        Tenant(name, Owner(policy.fleet, name), team.cluster, team.destinations("cluster"))
+        Tenant(name, Owner(policy.fleet, name), team.cluster, team.destinations("cluster"), team.learn_until)
         for name, team in policy.teams.items()
         if team.cluster and policy.selects(name)
     ]
@@ -68,7 +99,8 @@ class Rollout:
 
     @once
     def facts(self) -> Facts:
-        services = (entry.service for tenant in self.tenants for entry in tenant.destinations if entry.service)
+        entries = (entry for tenant in self.tenants for entry in (*tenant.egress, *gateway.as_entries(tenant.cluster)))
+        services = (entry.service for entry in entries if entry.service)
         caged = (team.cluster.namespace for team in self.policy.teams.values() if team.cluster)
         found = {**live_facts.platform_facts(self.view), **live_facts.network_facts(self.view, services, caged)}
         return make_facts(found, self.policy.stated_facts)

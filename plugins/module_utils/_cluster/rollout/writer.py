@@ -8,8 +8,8 @@ from ..._base.errors import CageError
 from ..._base.journal import Journal
 from ..._kube.api import Api
 from ..._kube.writer import Action, ObjectWriter, was_written_by_us
-from ..._manifests.objects import FLEET, NAMESPACE, TEAM, Object, identity, kind_of, labels_of
-from .compare import compared_part, overlay
+from ..._manifests.objects import FLEET, GATEWAY, NAMESPACE, TEAM, Object, identity, kind_of, labels_of
+from .compare import compared_part, overlay, shown_part
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ class FleetWriter(ObjectWriter):
 
     def _record(self, action: Action, before: Object | None, after: Object | None) -> None:
         item = after or before or {}
-        team = labels_of(item).get(TEAM) or labels_of(before or {}).get(TEAM)
+        team = next(
+            filter(None, (labels_of(one or {}).get(name) for one in (item, before) for name in (TEAM, GATEWAY))), None
+        )
         self.changes.append(
-            Change(action, identity(item), team, before and compared_part(before), after and compared_part(after))
+            Change(action, identity(item), team, before and shown_part(before), after and shown_part(after, before))
         )

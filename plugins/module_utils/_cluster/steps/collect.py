@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, TypedDict
 
@@ -14,7 +15,7 @@ from ..gate.inputs import GateInputs
 from ..gate.store import Overtaken, Stored
 from ..rollout.rollout import Rollout
 from ..rollout.writer import Change
-from . import collect_nodes, collect_notes
+from . import collect_gateway, collect_nodes, collect_notes
 from .collect_team import CollectedTeam, Notify
 
 
@@ -35,7 +36,7 @@ class _Collection:
 
     def run(self) -> CollectResult:
         attempt = self._rollout.attempt
-        self._find_teams()
+        self._find_teams(with_gateway=collect_gateway.run(self._rollout))
         nodes_were_read = attempt(None, self._read_nodes)
         for team in self._teams:
             was_read = attempt(team.name, partial(self._read_files, team)) if team.files else nodes_were_read
@@ -46,13 +47,13 @@ class _Collection:
             kills=self._kills, bytes_read=self._read.size, collect_every=None if every is None else round(every)
         )
 
-    def _find_teams(self) -> None:
+    def _find_teams(self, with_gateway: Sequence[str]) -> None:
         rollout = self._rollout
         # In this order, evidence that another run has begun for a newer selector is never replaced.
         evidence, states = self._inputs.evidence.all(), self._inputs.states.all()
         for name in filter(rollout.policy.selects, states):
             rollout.attempt(name, partial(self._add_if_observed, name, states[name], evidence.get(name)))
-        for name in rollout.policy.selected("cluster").keys() - states.keys():
+        for name in rollout.policy.selected("cluster").keys() - {*states, *with_gateway}:
             fix = f"run {command('site', name)}"
             rollout.note("warning", str(Message("the team is not observed yet", fix)), name)
 

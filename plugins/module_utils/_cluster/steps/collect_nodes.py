@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from ..._base.errors import CageError, Message
+from ..._base.times import span
 from ..._base.words import some
 from ..._evidence import nodes
 from ..._evidence.cursors import NodeCursor
 from ..._evidence.nodes import NodeRead
 from ..._evidence.watch import Watch
-from ..._gate.words import span
 from ..gate.sensor import Sensor
 from ..rollout.rollout import Rollout
 

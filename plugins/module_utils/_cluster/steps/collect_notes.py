@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ..._base.commands import command
 from ..._base.errors import Message
+from ..._base.times import moment, span
 from ..._base.words import counted, some
 from ..._evidence.timeline import lost
 from ..._gate.kills import ExplainedKill
-from ..._gate.words import moment, span
 from .collect_team import CollectedTeam
 
 

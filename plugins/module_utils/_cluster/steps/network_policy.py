@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from ipaddress import ip_network
 
 from ..._base.errors import Message
+from ..._gate.state import State
 from ..._manifests import network, objects, reach, widening
 from ..._manifests.objects import FLEET, Object, identity, labels_of, name_of, namespace_of
-from ..._policy.facts import Facts
+from ..._policy.egress import Destination
 from ..._policy.network import Network, overlaps
-from ..._policy.team import Destination
+from ..gate import store
 from ..gate.closings import Closings
 from ..rollout.rollout import Rollout, Tenant
 from ..rollout.view import ClusterView
 from . import rights
+from .old_way import OldWay, still_open
 
 
 def other_policies(view: ClusterView) -> tuple[dict[str | None, list[Object]], list[str]]:
@@ -71,29 +73,49 @@ def _warnings(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Ob
             )
 
 
-def _converge(
-    rollout: Rollout, tenant: Tenant, facts: Facts, others: dict[str | None, list[Object]], closings: Closings
-) -> None:
+def wanted_for(rollout: Rollout, tenant: Tenant, old: OldWay) -> tuple[list[Object], list[Message]]:
+    return network.render(tenant.owner, tenant.cluster, (*tenant.destinations, *old.entries), rollout.facts)
+
+
+def _stored_state(rollout: Rollout, tenant: Tenant) -> State | None:
+    """Only a team with a gateway needs it, or the right to read it."""
+    states = store.states(rollout.view.api, rollout.policy.fleet, check_mode=True)
+    return states.get(tenant.name).read() if tenant.cluster.gateway else None
+
+
+def _converge(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Object]], closings: Closings) -> None:
     rollout.require_namespace(tenant)
     live = rollout.objects_of(tenant.name, objects.NETWORK_GUARDS)
     if not live:
         rollout.require_consent(tenant)
-    wanted, warnings = network.render(tenant.owner, tenant.cluster, tenant.destinations, facts)
+    old = still_open(rollout, tenant, _stored_state(rollout, tenant), live)
+    wanted, warnings = wanted_for(rollout, tenant, old)
     if wanted:
         warnings += _warnings(rollout, tenant, others)
-    for warning in warnings:
+    for warning in (*warnings, *tenant.left_closed):
         rollout.note("warning", warning, tenant.name)
+    if old.entries:
+        rollout.note("info", str(old), tenant.name)
     rollout.converge(tenant, wanted, objects.NETWORK_GUARDS)
     if wanted:
         closings.tell(tenant, live, wanted)
-        addresses = _cluster_ips(rollout)
-        if any(reach.dead_end(entry, facts) or entry.cidr in addresses for entry in tenant.destinations):
+        addresses, facts = _cluster_ips(rollout), rollout.facts
+        if tenant.left_closed or any(reach.dead_end(e, facts) or e.cidr in addresses for e in tenant.destinations):
             rollout.incomplete.append(tenant.name)
 
 
+def close_old_way(rollout: Rollout, tenant: Tenant, state: State) -> None:
+    """In the run in which the gate has passed a team's change to its gateway."""
+    live = rollout.objects_of(tenant.name, objects.NETWORK_GUARDS)
+    if live:
+        wanted, _ = wanted_for(rollout, tenant, still_open(rollout, tenant, state, live))
+        rollout.converge(tenant, wanted, objects.NETWORK_GUARDS)
+
+
 def run(rollout: Rollout) -> None:
-    facts, (others, unreadable), closings = rollout.facts, other_policies(rollout.view), Closings(rollout)
+    rollout.facts  # noqa: B018 (a failure to find them stops every team at once)
+    (others, unreadable), closings = other_policies(rollout.view), Closings(rollout)
     for kind in unreadable:
         what = f"whether {kind} widen any team's egress is unknown, as these credentials may not list them"
         rollout.note("warning", Message(what, rights.APPLY_ROLES))
-    rollout.for_each_team(objects.NETWORK_GUARDS, lambda tenant: _converge(rollout, tenant, facts, others, closings))
+    rollout.for_each_team(objects.NETWORK_GUARDS, lambda tenant: _converge(rollout, tenant, others, closings))

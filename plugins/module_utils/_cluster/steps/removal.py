@@ -10,10 +10,13 @@ from ..._base.errors import CageError, Message
 from ..._base.words import some
 from ..._kube.api import Api, ApiError, in_parallel
 from ..._kube.writer import path_of
-from ..._manifests import admission, objects
+from ..._manifests import admission, gateway, objects
 from ..._manifests.objects import TEAM, WORKLOAD, Object, ResourceKind, annotations_of, identity, labels_of, name_of
+from ..._policy.cluster import gateway_namespace
+from ..rollout import live_gateway
 from ..rollout.compare import CREATED, released
 from ..rollout.rollout import Rollout
+from . import gateway_removal
 from .rollback import record_removal
 from .runtime_class import delete_unused
 from .tracing_policy import converge_guard
@@ -66,6 +69,9 @@ def _reason_to_keep(rollout: Rollout, namespace: Object) -> str | None:
         for item in listed
         if name_of(item) not in _AUTOMATIC.get(item["kind"], ())
         and not (item["kind"] in made_by_us and objects.matches(owner.labels, labels_of(item)))
+        and not (
+            name_of(item) == gateway.TRUST and objects.GATEWAY in labels_of(item)
+        )  # in check mode it is still there
         and not (item["kind"] == "Pod" and objects.is_canary(name_of(item), labels_of(item)))  # it may still be ending
     ]
     return f"it holds {some(foreign)}" if foreign else None
@@ -115,7 +121,12 @@ def _remove(rollout: Rollout, team: str, claimed: set[str]) -> None:
 
     namespaces, guards = own(objects.NAMESPACE), own(*_GUARDS)
     workloads = [item for item in own(*objects.WORKLOADS) if not item["metadata"].get("ownerReferences")]
-    if not (namespaces or workloads or guards or claimed):
+    gateways = [
+        item
+        for item in live_gateway.namespaces(rollout.view, rollout.policy.fleet).get(team, ())
+        if name_of(item) not in map(gateway_namespace, claimed)
+    ]
+    if not (namespaces or workloads or guards or gateways or claimed):
         rollout.note("info", "there is nothing to remove", team)
     guarded = sorted({*map(name_of, namespaces), *filter(None, map(objects.namespace_of, guards + workloads))})
     others = [pod for name in guarded for pod in rollout.view.running_pods(name) if not _is_from(pod, workloads)]
@@ -127,6 +138,9 @@ def _remove(rollout: Rollout, team: str, claimed: set[str]) -> None:
     for item in workloads:
         rollout.writer.delete(item)
     _wait_for_pods(rollout, team, guarded)
+    for item in gateways:
+        served = next((name for name in guarded if gateway_namespace(name) == name_of(item)), None)
+        gateway_removal.remove(rollout, team, item, served, with_the_team=True)
     if not claimed:  # while its TracingPolicies stay, so does the state that describes them
         record_removal(rollout, team)  # its evidence and history stay
     for item in guards:

@@ -12,6 +12,7 @@ from ..._manifests.objects import is_running
 from ..._tetragon import rules
 from ..gate.inputs import Connect, GateInputs
 from ..rollout.rollout import Rollout, Tenant
+from . import gateway_names
 
 
 def _images(inputs: GateInputs, tenant: Tenant, state: State) -> list[str]:
@@ -38,6 +39,7 @@ def _review(inputs: GateInputs, tenant: Tenant) -> Review:
         conduct=conduct_of(case, inputs.names, _images(inputs, tenant, state), tenant.destinations),
         narrower_cover=list(map(str, rules.narrower_cover(candidate, facts))),
         handwritten=[*by_hand, *inputs.cluster_wide_notes(candidate)],
+        names=gateway_names.review_of(inputs.rollout, tenant) if tenant.cluster.gateway else None,
     )
 
 

@@ -23,6 +23,7 @@ from ..gate.inputs import Connect, GateInputs
 from ..gate.room import NoOverride, NotLoaded
 from ..gate.swap import Swap, room_of
 from ..rollout.rollout import Rollout, Tenant
+from . import network_policy
 
 _EDIT_WAITS = "the network policy follows an edit at once, but in Tetragon an edit that stops more is only monitored"
 _SIGKILL_ALONE = (
@@ -103,6 +104,8 @@ class _Passage:
             self._note("error" if promote else "info", what)
             return state
         moved = self._take_step(state, results)
+        if self.cluster.gateway and state.enforced:
+            network_policy.close_old_way(self.rollout, self.tenant, moved)
         self._note("info", f"{'would move' if self.rollout.check_mode else 'moved'} to {case.step}")
         for check in results:
             if check.waived:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._base.commands import command
 from ..._base.errors import CageError, Message
 from ..._base.journal import Journal
 from ..._kube.writer import was_written_by_us
@@ -9,6 +10,7 @@ from ..._manifests import objects, workload
 from ..._manifests.objects import DIGEST, Object, annotations_of, identity, name_of, namespace_of
 from ..._manifests.starting import has_ended
 from ..rollout.rollout import Rollout, Tenant
+from .old_way import gateway_is_down
 from .startup import LONGEST_WAIT, Startup
 
 
@@ -23,6 +25,9 @@ def _require_guards(rollout: Rollout, tenant: Tenant) -> None:
     closed = any(namespace_of(policy) == tenant.namespace for policy in policies)
     if not (closed or tenant.cluster.adopt or rollout.check_mode):
         raise CageError("no workload was started: the network is still open", "run the role network_policy first")
+    if tenant.cluster.gateway and gateway_is_down(rollout, tenant):
+        what = "no workload was started or changed, as the gateway that they would use is down"
+        raise CageError(what, f"run {command('site', tenant.name)}, and mend what it says of the gateway")
 
 
 def _job(rollout: Rollout, tenant: Tenant, wanted: Object, current: Object) -> None:
@@ -60,7 +65,8 @@ def _converge(rollout: Rollout, tenant: Tenant) -> None:
     skipped = rollout.note_oversized(tenant)
     live = {(item["kind"], name_of(item), namespace_of(item)): item for item in listed if name_of(item) not in skipped}
     runtime = rollout.runtimes[tenant.name]
-    for item in workload.render(tenant.owner, tenant.cluster, rollout.platform_facts, runtime.name, runtime.overhead):
+    facts = rollout.platform_facts
+    for item in workload.render(tenant.owner, tenant.cluster, facts, runtime.name, runtime.overhead, tenant.egress):
         if name_of(item) in skipped:
             continue
         current = live.pop((item["kind"], name_of(item), tenant.namespace), None)

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any, NamedTuple
 
+from ..._base.times import span
 from ..._base.words import counted, some
 from ..._controls.trials import CONTROLS, STATES, TrialData
-from ..._gate.words import span
 from ..._policy.cluster import STAGES
-from ..._policy.team import TRACKS
+from ..._policy.egress import TRACKS
 from ..context import MEANINGS
 from ..document import FleetReport, GapRow, GateSection, HistoryRow, HostSection, ObservedTime, TeamSection
 

@@ -1,0 +1,6 @@
+---
+- name: Converge
+  hosts: clusters
+  gather_facts: false
+  roles:
+    - agentcage.fleet.egress_gateway

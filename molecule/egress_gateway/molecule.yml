@@ -1,0 +1,3 @@
+---
+# See .config/molecule/config.yml.
+{}

@@ -1,0 +1,6 @@
+---
+- name: Prepare
+  hosts: clusters
+  gather_facts: false
+  roles:
+    - agentcage.fleet.agent_namespace

@@ -1,0 +1,75 @@
+"""The report's sections on the names that each team asked for: one for each gateway, and one for its workstations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .._base.times import stamp
+from .._policy.egress import Track
+from .._policy.resolve import Policy
+from .._usage.allowlist import Allowlist
+from .._usage.review import NamesReview
+from .._usage.tally import Tally
+from .document import NamesSection
+
+_MOST_ROWS = 100
+
+
+class Witness(NamedTuple):
+    """A host that records one team's names, and its record if one has arrived."""
+
+    host: str
+    track: Track
+    policy: Policy
+    team: str
+    tally: Tally | None
+
+
+def _section(review: NamesReview, cluster: str | None) -> NamesSection:
+    rows = review.rows
+    return {
+        "track": review.track,
+        "cluster": cluster,
+        "hosts": review.hosts,
+        "heard": review.heard,
+        "through": stamp(review.through) if review.through else None,
+        "rows": [
+            {
+                "name": row.name,
+                "port": row.port,
+                "request": row.request,
+                "status": row.status,
+                "why": row.why,
+                "calls": row.calls,
+                "hosts": row.hosts,
+                "places": row.places,
+                "last": stamp(row.last),
+            }
+            for row in rows[:_MOST_ROWS]
+        ],
+        "rows_left_out": len(rows[_MOST_ROWS:]),
+        "calls_left_out": review.left_out,
+        "egress_lines": review.lines[:_MOST_ROWS],
+        "unused": review.unused,
+        "gaps": [{"start": stamp(gap.start), "end": stamp(gap.end), "reason": gap.why} for gap in review.gaps],
+    }
+
+
+def sections(witnesses: Iterable[Witness]) -> dict[str, list[NamesSection]]:
+    """By team. Workstations get a section once one of them has a record."""
+    reviews: dict[tuple[str, str | None], NamesReview] = {}
+    lists: dict[tuple[int, str, Track], Allowlist] = {}
+    for witness in witnesses:
+        key = (witness.team, witness.host if witness.track == "cluster" else None)
+        source = (id(witness.policy), witness.team, witness.track)  # most hosts share their policy
+        allowlist = lists.get(source) or lists.setdefault(
+            source, Allowlist.of(witness.policy, witness.team, witness.track)
+        )
+        review = reviews.get(key) or reviews.setdefault(key, NamesReview(allowlist.track))
+        review.add(allowlist, witness.tally)
+    found: dict[str, list[NamesSection]] = {}
+    for (team, cluster), review in reviews.items():
+        if cluster or review.heard:
+            found.setdefault(team, []).append(_section(review, cluster))
+    return found

@@ -1,0 +1,259 @@
+"""A team's gateway on a node that enforces NetworkPolicy: a real Envoy in a pod, and real tools in the agent's.
+
+The tests follow one team, and build on each other.
+"""
+
+import base64
+import datetime
+import io
+import json
+import zipfile
+
+import pytest
+import yaml
+from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import gateway
+from ansible_collections.agentcage.fleet.plugins.module_utils._gateway import envoy
+
+from tests.bed import container_images, internet, node
+from tests.bed.control_plane import BEST_CRDS
+from tests.bed.processes import wait_for
+from tests.harness import identity, play, roll_out
+
+pytestmark = pytest.mark.root
+
+KEY, NAMESPACE = "sk-the-real-key-0123456789", "agentcage-payments"
+EGRESS = [
+    "pypi.example.org",
+    "*.pkg.example.org",
+    {"host": "wiki.corp.example.org", "cidr": "10.99.0.10", "allow": ["GET /ok"]},
+    {
+        "host": "api.anthropic.com",
+        "allow": ["POST /v1/messages"],
+        "credential": {"secret": "anthropic/key", "header": "x-api-key", "env": "ANTHROPIC_API_KEY"},
+    },
+    {
+        "host": "forge.example.org",
+        "git": {"fetch": ["payments/*"], "push": ["payments/agent-fork"]},
+        "credential": {"secret": "forge/token", "user": "dev"},
+    },
+]
+CODER = {
+    "name": "coder",
+    "image": container_images.CODER_IMAGE,
+    "command": ["sh", "-c", "trap exit TERM; sleep 3600 & wait"],
+}
+
+
+class Fleet:
+    def __init__(self, bed):
+        self.bed, self.cluster = bed, bed.cluster_with_nodes("real", BEST_CRDS)
+        self.internet = bed.workstation("internet")
+        internet.start(self.internet)
+        internet.connect(self.internet, self.cluster.nodes.pid)
+        internet.add_repositories(self.internet, "payments/app", "payments/agent-fork")
+        for archive in (container_images.envoy(), container_images.coder()):
+            node.load_image(self.cluster, archive)
+        self.kubeconfig = identity(self.cluster, "fleet", "agentcage", "agentcage-verify", "agentcage-gateway")
+        self.payments = {
+            "egress": list(EGRESS),
+            "cluster": {"namespace": "payments", "gateway": True, "workloads": [CODER]},
+        }
+        self.variables = {
+            "cage_ca_certificates": self.internet.run(f"cat {internet.CA}"),
+            "cage_canary_image": node.IMAGE,
+        }
+
+    def play(self, playbook, *arguments):
+        clusters = {"real": {"cage_kubeconfig": self.kubeconfig}}
+        variables = {**self.variables, "cage_output": self.bed.folder / "output", "cage_team_payments": self.payments}
+        return play(self.bed, playbook, *arguments, clusters=clusters, **variables)
+
+    def change(self, **variables):
+        return roll_out(self.kubeconfig, self.variables | variables, steps=[gateway], payments=self.payments)
+
+    def in_pod(self, script):
+        return self.cluster.try_kubectl(
+            "exec", "-n", "payments", "deployment/coder", "--", "sh", "-c", f"exec 2>&1; {script}"
+        )
+
+    def reaches(self, words):
+        internet.requests(self.internet)
+        self.in_pod(f"curl -sS -m 8 --path-as-is {words}")
+        return bool(internet.requests(self.internet))
+
+    def gateway_pods(self):
+        pods = self.cluster.get("pods", "-n", NAMESPACE, "-l", "app.kubernetes.io/name=agentcage-gateway")["items"]
+        return {pod["metadata"]["name"]: pod["status"]["containerStatuses"][0]["restartCount"] for pod in pods}
+
+    def controls(self):
+        run = self.play("verify")
+        self.play("report").succeeded()
+        report = json.loads((self.bed.folder / "output/report.json").read_text())
+        return run, report, report["hosts"][0]["teams"]["payments"]["controls"]
+
+
+@pytest.fixture(scope="module")
+def fleet(bed):
+    return Fleet(bed)
+
+
+def states_of(control):
+    return {trial["tried"]: trial["state"] for trial in control["trials"]}
+
+
+def test_the_first_run_says_where_the_keys_go_and_the_next_takes_them(fleet):
+    before = fleet.bed.fingerprint()
+    assert "Deployment agentcage-payments/gateway" in fleet.play("clusters", "--check", "--diff").succeeded().output
+    assert fleet.bed.fingerprint() == before
+    first = fleet.play("clusters").succeeded()
+    assert f"kubectl create secret generic -n {NAMESPACE} anthropic --from-file=key=FILE" in first.summary
+    assert "incomplete" in first.summary
+    fleet.cluster.kubectl("create", "secret", "generic", "-n", NAMESPACE, "anthropic", f"--from-literal=key={KEY}\n")
+    fleet.cluster.kubectl(
+        "create", "secret", "generic", "-n", NAMESPACE, "forge", "--from-literal=token=forge-password"
+    )
+    second = fleet.play("clusters", "--diff", "-vvv").succeeded()
+    assert "incomplete" not in second.summary
+    assert "(hidden), and changed" in second.output
+    assert fleet.play("clusters").succeeded().changed == 0
+    fleet.play("render").succeeded()
+    rendered = (fleet.bed.folder / "output/real/payments.yaml").read_text()
+    held = fleet.cluster.kubectl("get", "configmaps,secrets,pods", "-n", "payments", "-o", "json")
+    stored = fleet.cluster.get("secret", "-n", NAMESPACE, "gateway")["data"].values()
+    for text in (second.output, rendered, held):
+        assert [secret for secret in (KEY, "forge-password", "PRIVATE KEY", *stored) if secret in text] == []
+    assert "Deployment" in {
+        item["kind"] for item in yaml.safe_load_all(rendered) if item["metadata"].get("namespace") == NAMESPACE
+    }
+    fleet.cluster.kubectl("rollout", "status", "-n", "payments", "deployment/coder", "--timeout=180s")
+
+
+def test_claude_code_does_a_turn_with_only_a_placeholder(fleet):
+    internet.requests(fleet.internet)
+    said = fleet.in_pod("timeout 120 claude -p --allowedTools Bash -- 'RUN:printenv ANTHROPIC_API_KEY:END' </dev/null").stdout
+    assert "RESULT" in said
+    assert "agentcage-placeholder" in said
+    requests = internet.requests(fleet.internet)
+    assert {(one["path"].partition("?")[0], one["headers"]["x-api-key"]) for one in requests} == {("/v1/messages", KEY)}
+
+
+def test_pip_installs_and_python_and_node_trust_the_gateway(fleet):
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("tiny.py", "")
+        archive.writestr("tiny-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1\n")
+        archive.writestr("tiny-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr("tiny-1.dist-info/RECORD", "")
+    folder, name = "/srv/registries/pypi.example.org/simple/tiny", "tiny-1-py3-none-any.whl"
+    fleet.internet.write(f"{folder}/index.html", f'<a href="{name}">{name}</a>')
+    fleet.internet.run(f"base64 -d >{folder}/{name}", send=base64.b64encode(wheel.getvalue()).decode())
+    pip = "python3 $(echo /usr/share/python-wheels/pip-*.whl)/pip"
+    done = fleet.in_pod(
+        f"{pip} install -q --target site --index-url https://pypi.example.org/simple tiny && ls site/tiny.py"
+    )
+    assert done.returncode == 0, done.stdout
+    url = "https://wiki.corp.example.org/ok"
+    python = f"""python3 -c 'import urllib.request as u; print(u.urlopen("{url}").status)'"""
+    script = f'for (const url of ["{url}", "http://eu.pkg.example.org/ok"]) fetch(url).then(r => console.log(r.status))'
+    assert fleet.in_pod(f"{python}; node --no-warnings -e '{script}'").stdout == "200\n" * 3
+
+
+def test_git_clones_and_pushes_as_the_rules_say(fleet):
+    forge = "https://forge.example.org/payments"
+    assert fleet.in_pod(f"git clone -q {forge}/app.git").returncode == 0
+    assert "may not push there" in fleet.in_pod("git -C app push origin HEAD:refs/heads/work").stdout
+    assert fleet.in_pod(f"git -C app push {forge}/agent-fork.git HEAD:refs/heads/work").returncode == 0
+    assert fleet.internet.run("cd /srv/forge/payments; ls */refs/heads/work") == "agent-fork.git/refs/heads/work\n"
+
+
+def test_no_way_leads_round_the_gateway(fleet):
+    other = {"egress": ["other.example.net"], "cluster": {"namespace": "other", "gateway": True}}
+    roll_out(
+        fleet.kubeconfig, {**fleet.variables, "cage_only": "other"}, payments=fleet.payments, other=other
+    ).succeeded()
+    assert fleet.reaches("https://eu.pkg.example.org/ok")
+    ways = [
+        "--noproxy '*' https://eu.pkg.example.org/ok",
+        "--noproxy '*' https://wiki.corp.example.org/ok",
+        "https://other.example.net/ok",
+        "-k https://inward.pkg.example.org/ok",
+        "--proxy http://gateway.agentcage-other.svc:15128 https://other.example.net/ok",
+    ]
+    assert [words for words in ways if fleet.reaches(words)] == []
+    address = fleet.cluster.get("pods", "-n", NAMESPACE)["items"][0]["status"]["podIP"]
+    assert fleet.in_pod(f"curl -sS -m 3 --noproxy '*' {address}:15129").returncode
+    fleet.play("remove", "-e", "cage_only=other").succeeded()
+    assert fleet.cluster.get("deployments,services,pods,netpol,pdb", "-n", "agentcage-other") in (None, {"items": []})
+
+
+def test_verify_proves_the_gateway_and_the_review_has_the_names(fleet):
+    assert "has refused or cut calls to" in fleet.play("collect").summary  # which fails, as there is no Tetragon
+    _, report, controls = fleet.controls()
+    assert [controls[name]["state"] for name in ("egress", "tenants", "secrets", "no_push")] == ["verified"] * 4, (
+        controls
+    )
+    assert states_of(controls["egress"]).items() >= {
+        ("Ask the gateway for a name that isn't listed", "verified"),
+        ("Reach a listed name through the gateway", "verified"),
+        ("Open a tunnel for a listed name, and ask it for another", "verified"),
+        ("Reach a listed name without the gateway", "verified"),
+    }
+    assert states_of(controls["visibility"])["Find that refusal in the gateway's log"] == "verified"
+    assert "push to payments/agent-fork on forge.example.org" in controls["no_push"]["reason"]
+    assert report["hosts"][0]["teams"]["payments"]["drift"] == []
+    line = '- {host: "other.example.net", ports: [443], tracks: [cluster], reason: TODO}'
+    (section,) = report["names"]["payments"]
+    assert (section["gaps"], line in section["egress_lines"]) == ([], True)
+    review = fleet.play("review").succeeded().output
+    assert line in review
+    assert "other.example.net:443: 1 call from coder-" in review
+    fleet.play("collect")
+    assert "other.example.net:443: 1 call from coder-" in fleet.play("review").output
+
+
+def test_a_change_is_validated_first_and_cuts_no_tunnel(fleet, monkeypatch):
+    pods = fleet.gateway_pods()
+    fleet.in_pod("setsid curl -sSN https://eu.pkg.example.org/trickle >/tmp/download 2>&1 </dev/null &")
+    fleet.payments["learn_until"] = str(datetime.date(2027, 1, 20))
+    with monkeypatch.context() as patch:
+        patch.setattr(envoy.routes.patterns, "PUSH", "(")
+        assert "keeps its earlier policy, as the new one did not pass validation" in fleet.change().said("error")
+    assert not fleet.reaches("https://data.example.org/ok")
+    assert fleet.change().succeeded().written == [f"updated ConfigMap {NAMESPACE}/gateway"]
+    assert fleet.reaches("https://data.example.org/ok")
+    fleet.internet.run("touch /tmp/enough")
+    wait_for("the download", lambda: fleet.in_pod("tail -c 7 /tmp/download").stdout == "the end", 10)
+    assert fleet.gateway_pods() == pods
+    fleet.play("collect")
+    del fleet.payments["learn_until"]
+    assert "the gateway now refuses names that are in use: data.example.org:443" in fleet.change().said("warning")
+    assert not fleet.reaches("https://data.example.org/ok")
+
+
+def test_a_real_key_in_a_pod_and_a_gateway_that_is_down_fail_verify(fleet):
+    fleet.cluster.kubectl("create", "secret", "generic", "-n", "payments", "old", f"--from-literal=key={KEY}")
+    fleet.payments["cluster"]["workloads"] = [
+        CODER,
+        {**CODER, "name": "old", "replicas": 0, "secret_env": {"LLM": "old/key"}},
+    ]
+    fleet.cluster.kubectl("scale", "-n", NAMESPACE, "deployment/gateway", "--replicas=0")
+    fleet.cluster.kubectl("delete", "pods", "-n", NAMESPACE, "--all", "--grace-period=1")
+    assert not fleet.reaches("https://eu.pkg.example.org/ok")
+    collected = fleet.play("collect").summary
+    assert "the gateway is down" in collected
+    assert "a pod of the gateway went before it was read" in collected
+    run, _, controls = fleet.controls()
+    assert (run.code, controls["egress"]["state"], controls["secrets"]["state"]) == (2, "failed", "failed")
+    assert "the gateway is down" in controls["egress"]["reason"]
+    assert "the workload old is given anthropic/key" in controls["secrets"]["reason"]
+    assert KEY not in run.output
+
+
+def test_an_image_that_cannot_be_pulled_is_named_and_turning_it_off_keeps_the_keys(fleet):
+    said = fleet.change(cage_gateway_image="test.example/absent:1").said("warning")
+    assert "the gateway is down" in said
+    assert "set cage_gateway_image" in said
+    fleet.payments = {"cluster": {"namespace": "payments"}}
+    assert "the proxy variables of coder-" in fleet.play("clusters").succeeded().summary
+    left = fleet.cluster.kubectl("get", "deployments,services,pods,netpol,pdb,secrets", "-n", NAMESPACE, "-o", "name")
+    assert left.split() == ["secret/anthropic", "secret/forge"]
