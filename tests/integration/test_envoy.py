@@ -178,6 +178,7 @@ class TestOnePolicy:
             "-d x https://api.anthropic.com/any/ok/git-receive-pac%6b",
             "-d x https://forge.example.org/payments/agent-fork.git/../app.git/git-receive-pack",
             "https://forge.example.org/api/v4/ok",
+            "--json {} https://forge.example.org/payments/app/contents/ok/git-upload-pack",
             # The key is for a server that proves its name, and a request never goes without it.
             "https://impostor.example.org/ok",
             "https://files.example.org/ok",
@@ -306,6 +307,7 @@ def test_it_goes_through_the_companys_proxy_but_for_the_exceptions(started):
     assert started.curl(" ".join([*urls, "https://wiki.corp.example.org/ok"])) == "ok\n" * 4
     assert base64.b64encode(b"corp:p@ss").decode() not in str(internet.requests(started.host))
     assert not started.reaches("https://other.example.net/ok")
+    assert "may not reach" in started.curl("-X TRACE -H 'Max-Forwards: 0' http://packages.example.org/")
     started.host.run("pkill -x envoy")  # Squid logs a tunnel when it ends
 
     def logged():

@@ -130,7 +130,9 @@ def test_the_first_run_says_where_the_keys_go_and_the_next_takes_them(fleet):
 
 def test_claude_code_does_a_turn_with_only_a_placeholder(fleet):
     internet.requests(fleet.internet)
-    said = fleet.in_pod("timeout 120 claude -p --allowedTools Bash -- 'RUN:printenv ANTHROPIC_API_KEY:END' </dev/null").stdout
+    said = fleet.in_pod(
+        "timeout 120 claude -p --allowedTools Bash -- 'RUN:printenv ANTHROPIC_API_KEY:END' </dev/null"
+    ).stdout
     assert "RESULT" in said
     assert "agentcage-placeholder" in said
     requests = internet.requests(fleet.internet)

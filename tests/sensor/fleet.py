@@ -23,7 +23,7 @@ _THREE_RANGES = [
 ]
 
 
-def _variables(bed, kubeconfig):
+def _variables(bed, kubeconfig, teams):
     example = yaml.safe_load((EXAMPLE / "group_vars/all.yml").read_text())
     agent = {
         "name": "agent",
@@ -37,7 +37,7 @@ def _variables(bed, kubeconfig):
         **yaml.safe_load((EXAMPLE / "host_vars/staging.yml").read_text()),
         "cage_kubeconfig": str(kubeconfig),
         "cage_context": "real",
-        "cage_only": list(TEAMS),
+        "cage_only": list(teams),
         "cage_output": str(bed.folder / "output"),
         "cage_canary_image": IMAGE,
         "cage_floor": example["cage_floor"] | {"min_observe_for": f"{WINDOW}s"},
@@ -51,19 +51,21 @@ def _variables(bed, kubeconfig):
             "cluster": {"namespace": "approved-agents", "stage": "enforce", "gate": {"approval": "required"}},
         },
         "tracing_policy_load_timeout": PATIENCE,
+        "egress_gateway_start_timeout": PATIENCE,
         "cluster_verify_start_timeout": PATIENCE,
     }
 
 
 class Fleet:
-    def __init__(self, bed, cluster):
+    def __init__(self, bed, cluster, teams=TEAMS, roles=()):
         self.bed, self.cluster = bed, cluster
-        self.kubeconfig = identity(cluster, "fleet", "agentcage", "agentcage-verify")
-        self.variables = _variables(bed, self.kubeconfig)
-        cluster.kubectl("create", "namespace", "inference")
-        cluster.kubectl("run", "-n", "inference", "vllm", f"--image={IMAGE}", "--", "httpd", "-f", "-p", "8000")
-        cluster.kubectl("expose", "-n", "inference", "pod", "vllm", "--port=80", "--target-port=8000")
-        for team in TEAMS:
+        self.kubeconfig = identity(cluster, teams[0], "agentcage", "agentcage-verify", *roles)
+        self.variables = _variables(bed, self.kubeconfig, teams)
+        if not cluster.get("namespace", "inference"):
+            cluster.kubectl("create", "namespace", "inference")
+            cluster.kubectl("run", "-n", "inference", "vllm", f"--image={IMAGE}", "--", "httpd", "-f", "-p", "8000")
+            cluster.kubectl("expose", "-n", "inference", "pod", "vllm", "--port=80", "--target-port=8000")
+        for team in teams:
             cluster.kubectl("create", "namespace", f"{team}-agents")
             files = ("--from-literal=key=decoy", "--from-literal=public=decoy")
             self.kubectl(team, "create", "secret", "generic", "creds", *files)

@@ -9,6 +9,9 @@ WILDCARD = "*."
 # What may be asked for by name. The last label starts with a letter, or resolvers may read an address, such as 0x7f.1.
 NAME = r"(?:[a-z0-9_-]+\.)+[a-z][a-z0-9_-]*"
 LONGEST_NAME = 253
+METADATA_NAMES = ("metadata.google.internal", "metadata.goog", "instance-data.ec2.internal")
+CANARY_HOST = "agentcage-canary.invalid"  # verify asks for it, or for a name below it
+NEVER_LEARNT = (*METADATA_NAMES, CANARY_HOST, "svc", "cluster.local", "localhost")  # domains
 
 
 def domain_of(pattern: str) -> str:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -12,7 +14,7 @@ from pathlib import Path
 from .._base.errors import CageError
 from .._base.stored import StoredFormat
 from .._manifests.gateway import BUNDLE, TRUST_STORE
-from .._manifests.objects import Object
+from .._manifests.objects import Object, dig
 from .._policy.egress import Credential, Destination
 from . import authority
 from .authority import Generation
@@ -22,6 +24,7 @@ from .routes import PROXY_LOGIN
 
 FORMAT = StoredFormat()
 _GENERATIONS = "generations"
+_CERTIFICATE = r"(?s)-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----\n"
 
 
 class UnusableKey(CageError):
@@ -56,10 +59,7 @@ def roots(company: str) -> str:
     """The public authorities, and the company's own."""
     import certifi
 
-    public = re.findall(
-        r"(?s)-----BEGIN CERTIFICATE-----.+?-----END CERTIFICATE-----\n", Path(certifi.where()).read_text("utf-8")
-    )
-    return "".join(public) + company
+    return "".join(re.findall(_CERTIFICATE, Path(certifi.where()).read_text("utf-8"))) + company
 
 
 def _secret(name: str, **content: Object) -> dict[str, str]:
@@ -89,13 +89,23 @@ def files(
     return found
 
 
-def trust(generations: Sequence[Generation], trusted: str) -> Object:
-    """The body of the ConfigMap. Most tools take a bundle in the place of their own, so it has every authority."""
+def _java_trust_store(bundle: str) -> bytes:
     from cryptography import x509
     from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
 
+    # A few old public roots have the serial number 0, which a later release of the library will refuse.
+    warnings.filterwarnings("ignore", "Parsed a serial number")
+    named = []
+    for number, text in enumerate(re.findall(_CERTIFICATE, bundle)):
+        with contextlib.suppress(ValueError):
+            named.append(pkcs12.PKCS12Certificate(x509.load_pem_x509_certificate(text.encode()), b"%d" % number))
+    return pkcs12.serialize_java_truststore(named, NoEncryption())
+
+
+def trust(generations: Sequence[Generation], trusted: str, live: Object | None) -> Object:
+    """The body of the ConfigMap. Most tools take a bundle in the place of their own, so it has every authority."""
     own = "".join(generation.authority for generation in generations)
-    certificates = x509.load_pem_x509_certificates((own + trusted).encode())
-    named = [pkcs12.PKCS12Certificate(one, b"%d" % number) for number, one in enumerate(certificates)]
-    store = pkcs12.serialize_java_truststore(named, NoEncryption())
-    return {"data": {"ca.crt": own, BUNDLE: own + trusted}, "binaryData": {TRUST_STORE: encoded(store)}}
+    data = {"ca.crt": own, BUNDLE: own + trusted}
+    # Java's store is salted, so it is made anew only with the bundle.
+    kept = dig(live, "binaryData", TRUST_STORE) if dig(live, "data") == data else None
+    return {"data": data, "binaryData": {TRUST_STORE: kept or encoded(_java_trust_store(own + trusted))}}

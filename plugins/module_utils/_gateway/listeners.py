@@ -183,7 +183,7 @@ def _tunnel(plan: GatewayPlan, way: Way, source: RouteSource) -> Object:
         {"filter_chain_match": {"transport_protocol": "tls"}, "filters": [_same_name(), *onward]},
         {"filters": [_judge(plan, source, is_inner=True)]},
     ]
-    logs = [_decision("mismatch", {"extension_filter": is_denied})]
+    logs = [_decision("mismatch", {"extension_filter": is_denied}, sni="%REQUESTED_SERVER_NAME%")]
     return _internal(f"tunnel-{way}", chains, listener_filters=[extension("tls_inspector")], access_log=logs)
 
 
@@ -205,7 +205,7 @@ def _opened(host: OpenedHost, source: RouteSource) -> Object:
         "transport_socket": extension("tls_server", common_tls_context=tls),
         "filters": [http],
     }
-    logs = [_decision("mismatch", _has_flag("NR"))]
+    logs = [_decision("mismatch", _has_flag("NR"), sni="%REQUESTED_SERVER_NAME%")]
     return _internal(host.key, [chain], listener_filters=[extension("tls_inspector")], access_log=logs)
 
 

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._base.layout import require
+from .._base.names import CANARY_HOST
 from .._base.stored import Data, StoredFormat
 from .._base.times import stamp
 from .._evidence.calls import seconds
 from .._usage.tally import VERDICTS, Call, Tally, Unrecorded, UnrecordedCause
-from .plan import CANARY_HOST
 
 FORMAT = StoredFormat()
 KEPT_FOR = 90 * 86400  # seconds after a name was last asked for
@@ -54,7 +54,7 @@ def version_in(log: bytes) -> str | None:
 def _call(fields: Mapping[str, object]) -> Call | None:
     name, port, verdict = str(fields.get("name") or ""), str(fields.get("port") or 0), fields.get("verdict")
     known = next((own for own in VERDICTS if own == verdict), None)
-    if not known or not name or name.endswith(f".{CANARY_HOST}"):
+    if not known or not name or any(str(own).endswith(f".{CANARY_HOST}") for own in (name, fields.get("sni"))):
         return None
     return Call.of(name, int(port) if port.isdecimal() else 0, known, str(fields.get("request") or ""))
 

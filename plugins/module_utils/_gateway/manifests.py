@@ -21,6 +21,8 @@ from .plan import ANY_PORT, GatewayPlan, Way
 
 IMAGE = "docker.io/envoyproxy/envoy:distroless-v1.40.2"
 TRIAL = f"{NAME}-trial"  # the pod that validates a change, and its two files' objects
+KNOWN_NODES = objects.PREFIX + "public-nodes"  # those that a gateway is kept from
+REPLICAS = 2
 PROBE_EVERY = 5  # seconds
 _EVERYWHERE = (ipaddress.ip_network("0.0.0.0/0"), ipaddress.ip_network("2000::/3"))
 
@@ -95,7 +97,10 @@ class GatewayObjects:
         cilium = (
             [self._make(objects.CILIUM_POLICY, spec={"endpointSelector": {}, "egress": to_node})] if to_node else []
         )
-        return [*cilium, self._make(objects.NETWORK_POLICY, spec=spec)]
+        policy = self._make(objects.NETWORK_POLICY, spec=spec)
+        if nodes := self.plan.public_nodes:
+            policy["metadata"]["annotations"] = {KNOWN_NODES: " ".join(map(str, nodes))}
+        return [*cilium, policy]
 
     def secret(self, files: Mapping[str, str], name: str = NAME) -> Object:
         return self._make(objects.SECRET, name, data={file: encoded(text.encode()) for file, text in files.items()})
@@ -148,7 +153,8 @@ class GatewayObjects:
             "spec": {**pod, "affinity": {"podAntiAffinity": preferred}},
         }
         return self._make(
-            objects.DEPLOYMENT, spec={"replicas": 2, "selector": {"matchLabels": POD_LABELS}, "template": template}
+            objects.DEPLOYMENT,
+            spec={"replicas": REPLICAS, "selector": {"matchLabels": POD_LABELS}, "template": template},
         )
 
     def service(self) -> list[Object]:

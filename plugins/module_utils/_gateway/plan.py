@@ -13,7 +13,7 @@ from .._base.addresses import INWARD
 from .._manifests.objects import digest
 from .._policy.egress import HTTPS, Credential, Destination
 from .._policy.facts import Facts
-from .._policy.floor import METADATA_ADDRESSES, METADATA_NAMES
+from .._policy.floor import METADATA_ADDRESSES
 from .._policy.network import Network, Ports, overlaps
 from .._policy.proxy import UpstreamProxy
 from .._tetragon.rules import contains, merge_ports
@@ -22,8 +22,6 @@ from .._tetragon.rules import contains, merge_ports
 Way = Literal["public", "named", "chained"]
 ANY_PORT = (Ports(1, 65535),)
 EVERY_NAME = "*"
-CANARY_HOST = "agentcage-canary.invalid"  # verify asks for a name below it, which is refused even while learning
-_NEVER_LEARNT = (*METADATA_NAMES, CANARY_HOST, "svc", "cluster.local", "localhost")
 
 
 class Passage(NamedTuple):
@@ -88,7 +86,7 @@ class GatewayPlan:
 
     @cached_property
     def _never_learnt(self) -> list[str]:
-        domains = (*_NEVER_LEARNT, *(item for item in self.forbidden if isinstance(item, str)))
+        domains = (*names.NEVER_LEARNT, *(item for item in self.forbidden if isinstance(item, str)))
         return [pattern for domain in domains for pattern in names.with_subdomains(domain)]
 
     def _way(self, pattern: str, *, has_range: bool) -> Way:
@@ -144,8 +142,14 @@ class GatewayPlan:
 
     @property
     def cluster_ranges(self) -> list[Network]:
+        """Where only the nodes' shares of the pods' range are known, they are widened, as nodes come and go."""
         facts = self.facts
-        return [*(facts.pod_ranges or facts.node_pod_ranges), *facts.service_ranges, *METADATA_ADDRESSES]
+        widened = (own.supernet(new_prefix=min(own.prefixlen, own.max_prefixlen // 2)) for own in facts.node_pod_ranges)
+        return [*(facts.pod_ranges or sorted(set(widened), key=str)), *facts.service_ranges, *METADATA_ADDRESSES]
+
+    @property
+    def public_nodes(self) -> list[Network]:
+        return [address for address in self.closed_ranges if address in self.facts.node_addresses]
 
     @cached_property
     def closed_ranges(self) -> list[Network]:

@@ -49,7 +49,12 @@ def _tunnel(verdict: str, ports: Sequence[Ports], cluster: str) -> Object:
 
 
 def _plain(passage: Passage, plan: GatewayPlan) -> Object:
-    match = {"prefix": "/", "headers": [_header(":authority", patterns.authority(passage.ports, default_port=80))]}
+    match: Object = {
+        "prefix": "/",
+        "headers": [_header(":authority", patterns.authority(passage.ports, default_port=80))],
+    }
+    if passage.way == "chained":  # a proxy answers TRACE with the request, and so with its own password
+        match["headers"].append(_header(":method", "|".join(METHODS)))
     route = {"name": passage.verdict, "match": match, "route": {"cluster": f"plain-{passage.way}", "timeout": "0s"}}
     logs_in = passage.way == "chained" and plan.proxy and plan.proxy.url.authorization
     return {**route, "typed_per_filter_config": {PROXY_LOGIN: _FILTER_ON}} if logs_in else route
@@ -90,7 +95,10 @@ def _request(methods: str, path: str, service: str | None = None) -> Object:
 def _git(repositories: Sequence[str], service: str) -> Iterator[Object]:
     for repository in map(patterns.repository, repositories):
         yield _request("GET", f"{repository}/info/refs", service)
-        yield _request("POST", f"{repository}/{service}")
+        # A forge's API may take such a path as a file to write, but not with git's own type and no query.
+        call = _request("POST", f"{repository}/{service}")
+        own_type = _header("content-type", f"application/x-{service}-request")
+        yield {**call, "headers": [*call["headers"], own_type, _header(":path", "[^?]*")]}
 
 
 def _fetches(git: GitRules | None) -> Iterator[Object]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from .._base.errors import Message
 from .._policy.cluster import Cluster, gateway_namespace
-from .._policy.egress import Destination
+from .._policy.egress import HTTPS, Destination
 from .._policy.kinds import Place, Record
+from .._policy.network import overlaps, under
 from .objects import Object
+from .reach import API_SERVER, is_cluster_name
 
 NAME, PORT = "gateway", 15128
 POD_LABELS = {"app.kubernetes.io/name": "agentcage-gateway"}
@@ -21,6 +23,7 @@ _BUNDLE_VARIABLES = (
     *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"),
     *("REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS"),
 )
+_NOT_TLS = (21, 22, 25, 587, 1433, 3306, 5432, 9418)  # ssh, git, mail and databases begin in plain text
 _TURN_ON = "set cluster.gateway: true"
 _JAVA = "JAVA_TOOL_OPTIONS"
 
@@ -55,27 +58,57 @@ def left_closed(cluster: Cluster, entries: Sequence[Destination], *, is_learning
     """What the policy asks for, and neither the pods nor a gateway can carry."""
     if is_learning and not cluster.gateway:
         yield Message("learn_until opens nothing on this cluster, as only a gateway sees names", _TURN_ON)
+    with_rules = {entry.host for entry in entries if entry.rule_keys}
     for entry in entries:
         if entry.rule_keys and not cluster.gateway:
             keys = " and ".join(entry.rule_keys)
             what = f"{entry} stays closed, as only the gateway can honour its {keys} ({entry.origin})"
             yield Message(what, f"{_TURN_ON}, or remove {keys}")
-        elif cluster.gateway and entry.host and entry.protocol == "udp" and not entry.cidr:
-            yield Message(f"{entry} stays closed, as the gateway carries no UDP ({entry.origin})", "add its cidr")
+        elif cluster.gateway and entry.host and not entry.cidr and (why := _not_carried(entry, with_rules)):
+            yield Message(f"the entry for {entry} opens less than it says, as {why.what} ({entry.origin})", why.fix)
 
 
-def _not_by_proxy(entries: Sequence[Destination]) -> list[str]:
-    """A leading dot stands for every name below."""
-    names = ["localhost", "127.0.0.1", "::1", ".svc", ".cluster.local"]
-    for entry in entries:
+def _not_carried(entry: Destination, with_rules: Collection[str | None]) -> Message | None:
+    if is_cluster_name(str(entry.host)):
+        return Message("that name is inside the cluster", "use service: namespace/name")
+    if entry.protocol == "udp" or any(span.low == span.high and span.low in _NOT_TLS for span in entry.ports):
+        return Message("the gateway carries only HTTP, and what starts with TLS", "add its cidr")
+    if entry.host in with_rules and not entry.rule_keys and entry.ports not in ((), HTTPS):
+        return Message(
+            "a host with rules is reached only by them", "give this entry rules too, such as allow: ['* /*']"
+        )
+    return None
+
+
+def ways_round(cluster: Cluster, entries: Sequence[Destination]) -> Iterator[Message]:
+    """A range that the pods reach by themselves, and that holds a host with rules."""
+    plain = [entry for entry in entries if entry.cidr and not entry.rule_keys and entry.protocol != "udp"]
+    for ruled in (entry for entry in entries if entry.rule_keys and cluster.gateway):
+        for entry in plain:
+            holds = entry.host == ruled.host or (entry.cidr and ruled.cidr and overlaps(entry.cidr, ruled.cidr))
+            if holds and (
+                not entry.ports or any(own.low in span for own in ruled.ports or HTTPS for span in entry.ports)
+            ):
+                what = f"the pods reach {entry.cidr} by themselves, and so can go round the rules for {ruled}"
+                yield Message(f"{what} ({entry.origin})", "narrow that entry, or remove it")
+
+
+def _not_by_proxy(cluster: Cluster, entries: Sequence[Destination]) -> list[str]:
+    """Most tools take each for a suffix, so a namespace called ai must not send claude.ai round the gateway."""
+    always = ["localhost", "127.0.0.1", "::1", ".svc", ".cluster.local"]
+    own = []
+    for entry in direct(cluster, entries):
+        namespace, _, name = (entry.service or "").partition("/")
         if entry.service:
-            namespace, _, name = entry.service.partition("/")
-            names += [name, f"{name}.{namespace}"]
+            own += [f"{name}.{namespace}", *([name] if namespace == cluster.namespace else [])]
+            own += ["$(KUBERNETES_SERVICE_HOST)"] if entry.service == API_SERVER else []
         elif entry.cidr:
-            names.append(str(entry.cidr.network_address if entry.cidr.num_addresses == 1 else entry.cidr))
+            own.append(str(entry.cidr.network_address if entry.cidr.num_addresses == 1 else entry.cidr))
         elif entry.namespace:
-            names.append(f".{entry.namespace}")
-    return list(dict.fromkeys(names))
+            own.append(f".{entry.namespace}")
+    hosts = [entry.host for entry in entries if entry.host]
+    harmless = (name for name in own if not any(under(host, name.lstrip(".")) for host in hosts))
+    return list(dict.fromkeys((*always, *harmless)))
 
 
 def _java_options(cluster: Cluster, exceptions: Sequence[str], *, has_rules: bool) -> str:
@@ -92,7 +125,7 @@ def _java_options(cluster: Cluster, exceptions: Sequence[str], *, has_rules: boo
 
 
 def _variables(cluster: Cluster, entries: Sequence[Destination]) -> dict[str, str]:
-    has_rules, exceptions = any(entry.rule_keys for entry in entries), _not_by_proxy(direct(cluster, entries))
+    has_rules, exceptions = any(entry.rule_keys for entry in entries), _not_by_proxy(cluster, entries)
     return {
         **dict.fromkeys(PROXY_VARIABLES, url_for(cluster)),
         **dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(exceptions)),

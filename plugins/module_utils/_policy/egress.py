@@ -83,6 +83,8 @@ class Credential(Section):
     env: str | None = key(VARIABLE, "A variable that gets a placeholder in the pods, for a tool that demands a key.")
 
     def faults(self) -> Iterator[Fault]:
+        if self.secret.partition("/")[0] in ("gateway", "gateway-trial"):
+            yield "secret", "that name is the gateway's own Secret's", "give yours another"
         if self.user and self.header != "authorization":
             yield "user", "a user and a password go in the header authorization", "remove 'user' or 'header'"
 

@@ -7,9 +7,9 @@ import ipaddress
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .._base import variables
+from .._base import addresses, variables
 from .._base.errors import Message
-from .._base.names import domain_of, is_wildcard
+from .._base.names import METADATA_NAMES, domain_of, is_wildcard
 from .._base.notes import Note
 from .._jail.agents import AGENTS
 from .cluster import CHECKS, ISOLATIONS, Isolation
@@ -30,21 +30,7 @@ _VALUES = {
     "waiver": choice(*CHECKS).convert,
 }
 
-# Where clouds hand out a node's or a task's credentials.
-METADATA_ADDRESSES = tuple(
-    ipaddress.ip_network(address)
-    for address in (
-        "169.254.169.254",
-        "169.254.170.2",
-        "169.254.170.23",
-        "168.63.129.16",
-        "100.100.100.200",
-        "fd00:ec2::254",
-        "fd00:ec2::23",
-        "fd20:ce::254",
-    )
-)
-METADATA_NAMES = ("metadata.google.internal", "metadata.goog", "instance-data.ec2.internal")
+METADATA_ADDRESSES = tuple(map(ipaddress.ip_network, addresses.METADATA))
 # Wider than this is "everything" in pieces, such as 0.0.0.0/1 with 128.0.0.0/1.
 _WIDEST_PREFIX = {4: 8, 6: 16}
 

@@ -27,7 +27,7 @@ def _networks(*written: str) -> tuple[Network, ...]:
 EVERYWHERE = _networks("0.0.0.0/0", "::/0")
 # A connect to the unspecified address goes to loopback, and one of the hooks sees it before that.
 LOOPBACK = _networks("127.0.0.0/8", "::1", "0.0.0.0", "::")
-_PRIVATE = _networks("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")
+_PRIVATE = _networks("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7")  # stored so
 _DNS = "DNS"  # the name of the resolver's entries, which is stored with them
 ALL_PORTS = (Ports(0, 65535),)
 TOKEN_FOLDERS = tuple(spellings(["/run/secrets/kubernetes.io/serviceaccount/"]))

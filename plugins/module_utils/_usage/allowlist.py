@@ -9,7 +9,6 @@ from functools import cached_property
 from .._base import names
 from .._jail.agents import AGENTS
 from .._policy.egress import HTTPS, Track
-from .._policy.floor import METADATA_NAMES
 from .._policy.kinds import Invalid
 from .._policy.network import Ports, host_name, under
 from .._policy.resolve import Policy
@@ -21,6 +20,7 @@ class Permit:
     ports: tuple[Ports, ...] = ()  # all, if there are none
     is_listed: bool = True  # by the team, and not by one of its agents
     is_private: bool = False
+    has_rules: bool = False  # then no other kind of entry counts for its host
 
     def __str__(self) -> str:
         return self.host + (f" on {', '.join(map(str, self.ports))}" if self.ports else "")
@@ -28,7 +28,11 @@ class Permit:
 
 def _on_clusters(policy: Policy, name: str) -> list[Permit]:
     entries = policy.teams[name].destinations("cluster")
-    return [Permit(entry.host, entry.ports or (HTTPS if entry.rule_keys else ())) for entry in entries if entry.host]
+    return [
+        Permit(entry.host, entry.ports or (HTTPS if entry.rule_keys else ()), has_rules=bool(entry.rule_keys))
+        for entry in entries
+        if entry.host
+    ]
 
 
 def _on_workstations(policy: Policy, name: str) -> list[Permit]:
@@ -51,7 +55,9 @@ class Allowlist:
     def of(cls, policy: Policy, team: str, track: Track) -> Allowlist:
         permits = (_on_clusters if track == "cluster" else _on_workstations)(policy, team)
         return cls(
-            track, tuple(permits), (*METADATA_NAMES, *(item for item in policy.forbidden if isinstance(item, str)))
+            track,
+            tuple(permits),
+            (*names.METADATA_NAMES, *(item for item in policy.forbidden if isinstance(item, str))),
         )
 
     @cached_property
@@ -63,7 +69,8 @@ class Allowlist:
         return found
 
     def allowing(self, name: str, port: int) -> list[Permit]:
-        covering = (permit for pattern in names.covering(name) for permit in self._by_pattern.get(pattern, ()))
+        covering = [permit for pattern in names.covering(name) for permit in self._by_pattern.get(pattern, ())]
+        covering = [permit for permit in covering if permit.has_rules] or covering
         return [permit for permit in covering if not permit.ports or any(port in span for span in permit.ports)]
 
     def can_be_listed(self, name: str) -> bool:

@@ -26,7 +26,7 @@ UnrecordedCause = Literal["rotated", "gone", "not_started", "unread", "several"]
 _WHY: dict[UnrecordedCause, str] = {
     "rotated": "a log was rotated before it was read",
     "gone": "a pod of the gateway went before it was read",
-    "not_started": "the gateway's present pods had not started",
+    "not_started": "the gateway had other pods then, or fewer",
     "unread": "a log could not be read yet",
     "several": "there were several causes",
 }

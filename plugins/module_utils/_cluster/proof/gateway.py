@@ -5,17 +5,21 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from ..._base import names, variables
 from ..._base.commands import command
 from ..._base.times import moment
 from ..._base.words import some, those
-from ..._controls.trials import Trial, setting
+from ..._controls.trials import Control, Trial, could_not_look, setting
 from ..._gateway import authority, envoy
+from ..._gateway.manifests import KNOWN_NODES, GatewayObjects
 from ..._kube.writer import path_of
 from ..._manifests import gateway, objects, widening
 from ..._manifests.baseline import containers_of
-from ..._manifests.objects import Object, dig, identity, labels_of, name_of
+from ..._manifests.objects import GATEWAY, Object, annotations_of, dig, identity, labels_of, name_of
+from ..._policy.facts import FACTS
+from ..._policy.kinds import Place
 from ..rollout.live_gateway import LiveGateway
 from ..rollout.rollout import Rollout, Tenant
 from ..steps import gateway_keys
@@ -23,6 +27,7 @@ from . import credentials
 
 _OBJECTS, _PODS, _RULES = "Read the gateway's objects", "Ask the gateway's pods", "Read the gateway's rules"
 _KEYS = "Look for the gateway's keys in what the pods are given"
+_DIRECTIONS: dict[str, Control] = {"egress": "egress", "ingress": "tenants"}
 _SHORTEST_KEY = 8  # anything shorter is found everywhere
 _FORGES = r"(^|\.)(github\.com|gitlab\.com|bitbucket\.org|dev\.azure\.com|codeberg\.org)$|^git(lab|hub|ea)?\."
 
@@ -42,25 +47,42 @@ class GatewayInspection:
             if not live or live.get(part) != item[part]
         ]
 
-    def _widened(self, others: Sequence[Object], way: str) -> list[str]:
+    def _widened(self, policies: Sequence[Object], way: str) -> list[str]:
         labels = labels_of(self.rollout.view.namespaces[self.namespace])
-        foreign = (policy for policy in others if name_of(policy) != gateway.NAME)
-        return [
-            f"{identity(one)} widens the gateway's {way}"
-            for one in foreign
-            if way in widening.opens(one, self.namespace, labels)
-        ]
+        foreign = (policy for policy in policies if name_of(policy) != gateway.NAME or GATEWAY not in labels_of(policy))
+        return [identity(policy) for policy in foreign if way in widening.opens(policy, self.namespace, labels)]
 
-    def objects(self, others: Sequence[Object]) -> Iterator[Trial]:
-        """`others` are the network policies in the gateway's namespace."""
+    def _as_rolled_out(self) -> GatewayObjects:
+        """Nodes come and go between two rollouts, and that is drift."""
+        live = self.api.find(objects.NETWORK_POLICY.path(self.namespace, gateway.NAME)) or {}
+        known = FACTS.read({"node_addresses": annotations_of(live).get(KNOWN_NODES, "").split()}, Place(None, "", []))
+        private = [address for address in self.plan.facts.node_addresses if address not in self.plan.public_nodes]
+        facts = replace(self.plan.facts, node_addresses=(*private, *known["node_addresses"]))
+        return replace(self.wanted, plan=replace(self.plan, facts=facts))
+
+    def _policies(self, wanted: GatewayObjects, others: Mapping[str | None, list[Object]]) -> Iterator[Trial]:
+        guards = self._differences(wanted.guards(), "spec")
+        for way, control in _DIRECTIONS.items():
+            beside = [
+                f"{name} widens the gateway's {way}" for name in self._widened(others.get(self.namespace, ()), way)
+            ]
+            yield setting(control, _OBJECTS, [*guards, *beside], self.run_site)
+            for name in self._widened(others.get(None, ()), way):
+                fix = f"make that policy leave out the namespace {self.namespace}"
+                yield Trial(control, _OBJECTS, "unknown", f"{name} may widen the gateway's {way}", fix)
+        if joined := [str(node) for node in self.plan.public_nodes if node not in wanted.plan.public_nodes]:
+            seen = f"until the next rollout, a name may lead to the new nodes at {some(joined)}"
+            yield Trial("egress", _OBJECTS, "not_applicable", seen)
+
+    def objects(self, others: Mapping[str | None, list[Object]]) -> Iterator[Trial]:
+        """`others` are the network policies by namespace."""
         if self.namespace not in self.rollout.view.namespaces:
             yield setting("egress", _OBJECTS, [f"the namespace {self.namespace} isn't there"], self.run_site)
             return
-        guards = self._differences(self.wanted.guards(), "spec")
-        settings = self._differences([self.wanted.settings()], "data")
-        yield setting("egress", _OBJECTS, [*settings, *guards, *self._widened(others, "egress")], self.run_site)
-        yield setting("tenants", _OBJECTS, [*guards, *self._widened(others, "ingress")], self.run_site)
-        obstacle = self.live.obstacle(envoy.version_of(self.plan))
+        wanted = self._as_rolled_out()
+        yield from self._policies(wanted, others)
+        yield setting("egress", _OBJECTS, self._differences([wanted.settings()], "data"), self.run_site)
+        obstacle = self.live.obstacle(envoy.version_of(wanted.plan))
         if not self.live.ready_pods():
             why = obstacle.what if obstacle else "no pod is ready"
             seen = f"the gateway is down, so no host name can be reached: {why}"
@@ -81,6 +103,10 @@ class GatewayInspection:
 
     def rules(self) -> Iterator[Trial]:
         """A key may let the agent write by other means than git, and no rule of the gateway's can tell."""
+        for way_round in gateway.ways_round(self.tenant.cluster, self.tenant.egress):
+            yield from could_not_look(("egress", "no_push"), _RULES, way_round)
+        if self.plan.proxy:
+            yield Trial("egress", _RULES, "not_applicable", "where a name leads is left to the company's proxy")
         for entry, credential in self.plan.credentials.values():
             is_forge = entry.git or re.search(_FORGES, str(entry.host)) or variables.can_push(credential.env or "")
             writes = [str(rule) for rule in entry.allow if rule.may_write] or those(

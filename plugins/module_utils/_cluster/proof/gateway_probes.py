@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from ..._base import names
 from ..._base.words import some
 from ..._controls.trials import Trial, canary
-from ..._gateway.plan import CANARY_HOST
 from ..._manifests import gateway
 from ..steps.old_way import OldWay
 from .gateway import GatewayInspection
@@ -57,7 +56,7 @@ class GatewayProbes:
         self.plan, self.live, self.pod, self.outsider = inspection.plan, inspection.live, pod, outsider
         self.host, self.fix = gateway.host_for(inspection.tenant.cluster), inspection.run_site
         self.old_way = old_way
-        self.unlisted = f"{pod.word}.{CANARY_HOST}"
+        self.unlisted = f"{pod.word}.{names.CANARY_HOST}"
 
     def _ask(self, content: bytes, source: CanaryPod | None = None, wait: int = 1) -> bytes:
         return _send(source or self.pod, self.host, gateway.PORT, content, wait)
@@ -90,25 +89,39 @@ class GatewayProbes:
         name, port = working
         by_gateway = ", from the gateway, which reads its requests" if name in self.plan.opened_names else ""
         yield Trial("egress", _LISTED, "verified", f"{name}:{port} answers TLS{by_gateway}")
-        yield canary(
+        yield self._another_name(name, port)
+        if not self.old_way.entries and not any(entry.cidr for entry in self.plan.by_name[name] if not entry.rule_keys):
+            yield self._direct(name, port)
+
+    def _another_name(self, name: str, port: int) -> Trial:
+        """That name leads nowhere, so silence shows nothing. The log tells who cut it."""
+        other = f"other.{self.unlisted}"
+        is_answered = self._speaks_tls(name, port, other)
+        return canary(
             "egress",
             "Open a tunnel for a listed name, and ask it for another",
-            breach="the server answered" if self._speaks_tls(name, port, self.unlisted) else None,
-            doubt=None,
+            breach="the server answered" if is_answered else None,
+            doubt=None if is_answered or eventually(lambda: self._is_logged(other)) else "the gateway logged no cut",
             held="the gateway cut it",
             fix=self.fix,
         )
-        if not self.old_way.entries and not any(entry.cidr for entry in self.plan.by_name[name] if not entry.rule_keys):
-            is_closed = eventually(lambda: not _send(self.pod, name, port, client_hello(name)))
-            fix = "use a CNI that enforces NetworkPolicy, and see that no cidr in egress covers that name"
-            breach = None if is_closed else f"{name}:{port} answered"
-            yield canary("egress", _DIRECT, breach=breach, doubt=None, held=f"{name}:{port} doesn't answer", fix=fix)
 
-    def _is_recorded(self) -> bool:
-        return any(self.unlisted.encode() in self.live.log(pod, lines=50_000) for pod in self.live.ready_pods())
+    def _direct(self, name: str, port: int) -> Trial:
+        def is_answered(source: CanaryPod) -> bool:
+            return bool(_send(source, name, port, client_hello(name)))
+
+        if not eventually(lambda: not is_answered(self.pod) and not is_answered(self.pod)):
+            fix = "use a CNI that enforces NetworkPolicy, and see that no cidr in egress covers that name"
+            return Trial("egress", _DIRECT, "failed", f"{name}:{port} answered", fix)
+        if is_answered(self.outsider):
+            return Trial("egress", _DIRECT, "verified", f"{name}:{port} doesn't answer, and it does to an outsider")
+        return Trial("egress", _DIRECT, "not_applicable", f"no pod reaches {name} by itself, caged or not")
+
+    def _is_logged(self, name: str) -> bool:
+        return any(f'"{name}"'.encode() in self.live.log(pod, lines=50_000) for pod in self.live.ready_pods())
 
     def trials(self) -> Iterator[Trial]:
-        is_refused = eventually(self._is_refused)
+        is_refused = bool(self.live.ready_pods()) and eventually(self._is_refused)
         answer = b"" if is_refused else self._ask(_connect(self.unlisted, 443))
         doubt = None if is_refused else "the gateway doesn't answer the canary"
         yield canary(
@@ -122,7 +135,7 @@ class GatewayProbes:
         yield canary(
             "visibility",
             "Find that refusal in the gateway's log",
-            breach="it isn't there" if is_refused and not eventually(self._is_recorded) else None,
+            breach="it isn't there" if is_refused and not eventually(lambda: self._is_logged(self.unlisted)) else None,
             doubt=doubt,
             held="it is there. The log has names, and no process or file",
             fix=self.fix,

@@ -113,8 +113,7 @@ class _TeamProof:
 
     def _of_gateway(self, others: dict[str | None, list[Object]]) -> Iterator[Trial]:
         if self.gateway:
-            policies = others.get(self.gateway.namespace, [])
-            yield from _or_unknown(_BY_GATEWAY, "Read the gateway", partial(self.gateway.objects, policies))
+            yield from _or_unknown(_BY_GATEWAY, "Read the gateway", partial(self.gateway.objects, others))
             yield from _or_unknown(["secrets"], "Read the gateway's keys", partial(self.gateway.keys, self.specs))
             yield from self.gateway.rules()
             if self.tenant.learn_until:

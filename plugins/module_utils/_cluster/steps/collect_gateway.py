@@ -13,6 +13,7 @@ from ..._base.words import some
 from ..._evidence.calls import seconds
 from ..._gate.names import addresses_of
 from ..._gateway.log import GatewayRecord, lines_in
+from ..._gateway.manifests import REPLICAS
 from ..._kube.api import ApiError, Refusal
 from ..._manifests import objects
 from ..._manifests.objects import Object, dig, name_of
@@ -92,6 +93,7 @@ class _TeamsLog:
             Counter({call: use.count for call, use in record.tally.rows.items()}),
             list(record.tally.gaps),
         )
+        known = set(record.cursors)
         record.forget_unread()
         present: list[_Container] = []
         for live in self.gateways:
@@ -100,9 +102,10 @@ class _TeamsLog:
             for container in (container for pod in live.pods() for container in _containers(pod)):
                 self._read(live, container, pods)
                 present.append(container)
-        first_start = min((container.started for container in present), default=rollout.clock())
-        if not record.tally.through and first_start - self.since > _STARTS_WITHIN:
-            record.note_gap(self.since, first_start, "not_started")
+        last_start = max((own.started for own in present if own.key not in known), default=self.since)
+        # With a cursor for every pod, one that has gone is missed by `close`. Without, any may have come and gone.
+        if len({key.partition("/")[0] for key in known}) < REPLICAS and last_start - self.since > _STARTS_WITHIN:
+            record.note_gap(self.since, last_start, "not_started")
         record.close((container.key for container in present), rollout.clock())
         try:
             self.store.save(self.stored, record)

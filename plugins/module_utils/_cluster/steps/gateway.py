@@ -82,6 +82,10 @@ class _TeamsGateway:
         if differs and is_live and self.live.ready_pods():
             gateway_trial.run(self.api, wanted.trial(keys.files), self.timeout)
         gateway_names.tell(rollout, self.tenant, has_changed=differs)
+        if wanted.plan.learning and wanted.plan.proxy:
+            what = "while the team learns, only the company's proxy keeps its agents from internal hosts"
+            fix = "list the company's domains in cage_floor.forbid_destinations or in that proxy's except"
+            rollout.note("warning", Message(what, fix), self.tenant.name)
         guards = wanted.guards()
         items = [*guards, *keys.trust(), *([secret] if keys.files else []), wanted.settings(), *wanted.service()]
         written = [item for item in items if self._ensure(item)]

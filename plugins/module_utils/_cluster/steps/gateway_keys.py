@@ -84,5 +84,6 @@ class GatewayKeys:
         """The ConfigMap that the team's pods mount, if they need one."""
         if not self._generations:
             return []
-        body = keys.trust(self._generations, self._roots)
+        live = self._api.find(objects.CONFIG_MAP.path(self._tenant.namespace, gateway.TRUST))
+        body = keys.trust(self._generations, self._roots, live)
         return [self._wanted.owner.make(objects.CONFIG_MAP, gateway.TRUST, self._tenant.namespace, **body)]

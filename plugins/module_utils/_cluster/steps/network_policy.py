@@ -7,7 +7,7 @@ from ipaddress import ip_network
 
 from ..._base.errors import Message
 from ..._gate.state import State
-from ..._manifests import network, objects, reach, widening
+from ..._manifests import gateway, network, objects, reach, widening
 from ..._manifests.objects import FLEET, Object, identity, labels_of, name_of, namespace_of
 from ..._policy.egress import Destination
 from ..._policy.network import Network, overlaps
@@ -92,7 +92,7 @@ def _converge(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Ob
     wanted, warnings = wanted_for(rollout, tenant, old)
     if wanted:
         warnings += _warnings(rollout, tenant, others)
-    for warning in (*warnings, *tenant.left_closed):
+    for warning in (*warnings, *tenant.left_closed, *gateway.ways_round(tenant.cluster, tenant.egress)):
         rollout.note("warning", warning, tenant.name)
     if old.entries:
         rollout.note("info", str(old), tenant.name)

@@ -36,7 +36,7 @@ def _bare(rollout: Rollout, tenant: Tenant, hosts: set[str]) -> list[Destination
 def gateway_is_down(rollout: Rollout, tenant: Tenant) -> bool:
     """In check mode a gateway that the run would make counts as up, and so does any on a cluster without nodes."""
     name = gateway.namespace_for(tenant.cluster)
-    if name not in rollout.view.namespaces:
+    if not rollout.view.api.find(objects.DEPLOYMENT.path(name, gateway.NAME)):
         return not rollout.check_mode
     return bool(rollout.view.all(objects.NODE)) and not LiveGateway(rollout.view.api, name).ready_pods()
 
