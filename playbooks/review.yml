@@ -26,6 +26,19 @@
         - name: Record the failure
           ansible.builtin.import_tasks: tasks/record_failure.yml
 
+- name: Review the workstations' names
+  hosts: workstations
+  gather_facts: false
+  strategy: linear # only this one keeps run_once
+  tags: [jail_review]
+  tasks:
+    # Without register, which would copy the result to every host.
+    - name: Review each team's records # noqa: run-once[task]
+      agentcage.fleet.jail_review:
+        src: "{{ cage_output | default('output', true) }}"
+        results: "{{ cage_results | default([], true) }}"
+      run_once: true
+
 - name: Summary
   ansible.builtin.import_playbook: plays/summary.yml
   vars:

@@ -7,6 +7,7 @@ SHARING_A_CLUSTER = ("test_admission", "test_converge", "test_login")
 # They start first, so that no worker is left alone with one at the end.
 LONGEST = (
     "integration/test_gateway",
+    "integration/test_learning",
     "integration/test_workstation",
     "integration/test_verify_cluster",
     "molecule-clusters",
@@ -23,6 +24,7 @@ SLOW = (
     "test_awx.py::",
     "test_faults_workstation.py::",
     "test_gateway.py::",
+    "test_learning.py::",
     "test_pull.py::test_a_laptop_converges_itself",
     "test_real_homes.py::",
     "test_installed.py::test_the_main_job_runs_outside_the_checkout[newest]",

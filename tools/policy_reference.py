@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from ansible_collections.agentcage.fleet.plugins.module_utils._policy import facts, floor, team, workstation
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy import facts, floor, proxy, team, workstation
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.kinds import Kind, ListOf, PolicyKey, Record
 
 INTRO = """# Policy reference
@@ -43,6 +43,7 @@ def page() -> str:
         "cage_users": workstation.USERS,
         "cage_floor": floor.FLOOR,
         "cage_cluster_facts": facts.FACTS,
+        "cage_upstream_proxy": proxy.UPSTREAM_PROXY,
     }
     return "\n".join([INTRO, *(line for path, kind in roots.items() for line in _tables(path, kind))])
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ansible_collections.agentcage.fleet.plugins.module_utils._policy import facts, floor, team, workstation
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy import facts, floor, proxy, team, workstation
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.kinds import Kind, ListOf, MapOf, Record
 
 Schema = dict[str, Any]
@@ -58,6 +58,7 @@ def schema() -> Schema:
         "cage_users": workstation.USERS,
         "cage_floor": floor.FLOOR,
         "cage_cluster_facts": facts.FACTS,
+        "cage_upstream_proxy": proxy.UPSTREAM_PROXY,
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

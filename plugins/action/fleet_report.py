@@ -10,7 +10,7 @@ from ..module_utils._base.errors import CageError
 from ..module_utils._policy import fleet
 from ..module_utils._policy.problems import PolicyError
 from ..module_utils._policy.values import seconds_of
-from ..module_utils._report import output, results
+from ..module_utils._report import name_files, output, results
 from ..module_utils._report.fleet import Member, build
 from ..plugin_utils._action import CageAction, Result, Spec
 from ..plugin_utils._inventory import today
@@ -54,7 +54,9 @@ class ActionModule(CageAction):
 
     def act(self) -> Result:
         stale_after, folder = seconds_of("stale_after", self.args["stale_after"]), os.path.abspath(self.args["dest"])
-        report = build(list(self._members()), self._results(), time.time(), stale_after)
+        collected = name_files.NewestNames()
+        collected.take(name_files.load(folder))
+        report = build(list(self._members()), self._results(), time.time(), stale_after, collected)
         rendered = output.render(report)
         if not self._task.check_mode:
             output.write(folder, report, rendered, keep=self.args["keep"])

@@ -12,4 +12,4 @@ class ActionModule(FilesAction):
     files = ways_in.READ_FIRST
 
     def manage(self, session: Session, policy: Policy) -> None:
-        launchers.run(session, self.args["ai_jail_path"])
+        launchers.run(session, self.args["ai_jail_path"], policy.upstream_proxy)

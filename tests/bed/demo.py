@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 
-from . import cache, recording, system
+from . import cache, container_images, internet, node, recording, system
 from .bed import Bed
 from .control_plane import ControlPlane
 from .parts import FOR_MACHINES, prepare
@@ -20,6 +20,12 @@ REPORT = cache.REPO / "output/demo/report.html"
 HOSTS = ("laptop-1", "laptop-2")
 # What is tried in dev1's project, and whether it should work in the jail. Outside the jail, all of it must.
 TRIALS = (("touch made-by-the-agent", True), ("cat ~/.ssh/id_decoy", False), ("grep TOKEN .env", False))
+# The same for a pod of team data: a listed name, an unlisted one, and the listed one without the gateway.
+FETCHES = (
+    ("wget -qO- http://data.example.org/ok", True),
+    ("wget -qO- http://other.example.net/ok", False),
+    (f"timeout 3 wget -qO- -Y off http://{internet.PUBLIC}/ok || ! echo no connection", False),
+)
 
 
 def start(bed: Bed) -> tuple[ControlPlane, list[Workstation]]:
@@ -27,7 +33,11 @@ def start(bed: Bed) -> tuple[ControlPlane, list[Workstation]]:
         system.require_root_tools()
         prepare(FOR_MACHINES)
         hosts = [bed.workstation(name) for name in HOSTS]
-        return bed.cluster_with_nodes("local"), hosts
+        cluster = bed.cluster_with_nodes("local")
+        node.load_image(cluster, container_images.envoy())
+        internet.start(hosts[0])
+        internet.connect(hosts[0], cluster.nodes.pid)
+        return cluster, hosts
     except cache.Unavailable as reason:
         print(f"Left out: the workstations and the cluster's node, because {reason}.", flush=True)
         return bed.cluster("local"), []
@@ -41,6 +51,17 @@ def try_the_jail(host: Workstation) -> bool:
         outside = host.attempt(f"cd ~/src/app && {command}", "dev1").returncode == 0
         print(f"  {command:<26}{'works' if jailed else 'fails'} in the jail, {'works' if outside else 'fails'} outside")
         held = held and outside and jailed == expected
+    return held
+
+
+def try_the_gateway(cluster: ControlPlane) -> bool:
+    print("\nIn a pod of team data, which has a gateway. The servers are stand-ins:")
+    cluster.kubectl("rollout", "status", "-n", "data-agents", "deployment/loader", "--timeout=120s")
+    held = True
+    for command, expected in FETCHES:
+        done = cluster.try_kubectl("exec", "-n", "data-agents", "deployment/loader", "--", "sh", "-c", command)
+        print(f"  {command}\n    {(done.stdout + done.stderr).splitlines()[0]}")
+        held = held and (done.returncode == 0) == expected
     return held
 
 
@@ -96,7 +117,11 @@ def demo(bed: Bed) -> int:
     walk_the_gate(bed)
     if not hosts:
         print("\nRun `sudo make demo` on Debian or Ubuntu to see the workstations and the canary pods too.")
-    held = not hosts or try_the_jail(hosts[0])
+    held = not hosts or all((try_the_jail(hosts[0]), try_the_gateway(cluster)))
+    if hosts:
+        # Without a Tetragon the collection fails, once it has read the gateway's log.
+        play(bed, "playbooks/collect.yml", "-e", "cage_only=data", brief=True, code=2)
+        play(bed, "playbooks/review.yml", "-e", "cage_only=data", brief=True)
     verify_and_report(bed, hosts)
     return 0 if held else 1
 

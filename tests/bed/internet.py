@@ -10,7 +10,7 @@ from pathlib import Path
 from .certificates import write_certificate
 from .machine import Machine
 
-PUBLIC, PRIVATE = "198.51.100.10", "10.99.0.10"
+PUBLIC, PRIVATE, OWN = "198.51.100.10", "10.99.0.10", "198.51.100.11"
 NAMES = {
     PUBLIC: (
         *("api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "gateway.example.org"),
@@ -23,6 +23,7 @@ NAMES = {
 ODD_NAMES = {
     "10.99.0.10": "inward.pkg.example.org",
     "127.0.0.1": "loop.pkg.example.org",
+    OWN: "own.example.org",
     PUBLIC: "impostor.example.org",
 }
 HOSTS = {name: at for at, names in NAMES.items() for name in names} | {name: at for at, name in ODD_NAMES.items()}
@@ -37,6 +38,8 @@ def start(host: Machine) -> None:
     host.write("/etc/standins/server.py", Path(__file__).with_name("standins.py").read_text())
     for address, names in NAMES.items():
         host.run(f"ip address add {address}/32 dev lo && echo {address} {' '.join(names)} >>/etc/hosts")
+    # Calls to a stand-in come from another address, as they would if it were far away.
+    host.run(f"ip address add {OWN}/32 dev lo; ip route replace local {PUBLIC} dev lo table local src {OWN}")
     host.run("".join(f"echo {address} {name} >>/etc/hosts; " for address, name in ODD_NAMES.items()))
     host.run(f"git config --system http.sslCAInfo {CA}")
     host.run("setsid python3 /etc/standins/server.py 0.0.0.0 </dev/null >/var/log/standins 2>&1 &")
@@ -68,12 +71,14 @@ def add_repositories(host: Machine, *paths: str) -> None:
         host.run(f"git {source} /srv/forge/{path}.git")
 
 
-def start_company_proxy(host: Machine, login: str = "") -> None:
+def start_company_proxy(host: Machine, login: str = "", only_names_in: str = "") -> None:
     """Debian's Squid, on port 3128. `login` is a user and a password, with a colon between them."""
     check = """#!/bin/sh\nwhile read -r user word; do [ "$user:$word" = "$1" ] && echo OK || echo ERR; done\n"""
     host.write("/etc/squid/check", check)
     program = f"auth_param basic program /etc/squid/check {login}\nacl known proxy_auth REQUIRED\n"
     access = f"{program}http_access allow known\n" if login else "http_access allow all\n"
+    if only_names_in:
+        access = f'acl listed dstdomain -n "{only_names_in}"\nhttp_access deny !listed\n{access}'
     common = "http_port 3128\ncache deny all\npinger_enable off\nmax_filedescriptors 4096\n"
     host.write("/etc/squid/squid.conf", f"{common}access_log stdio:/var/log/squid/access.log\n{access}")
     host.run("chmod 755 /etc/squid/check; setsid squid -N </dev/null >/var/log/squid/start 2>&1 &")

@@ -6,7 +6,7 @@ import sys
 from tests.bed import cache
 from tests.bed.bed import Bed
 
-from . import baseline, clusters, collect, launch, workstations
+from . import baseline, clusters, collect, launch, proxies, review, workstations
 
 PARTS = {
     "clusters": clusters.fifty,
@@ -15,6 +15,9 @@ PARTS = {
     "workstations": workstations.one,
     "workstations-50": workstations.fifty,
     "launch": launch.run,
+    "gateway": proxies.the_gateway,
+    "proxy": proxies.the_launchers,
+    "review": review.run,
     "baseline": baseline.run,
     "collect": collect.run,
 }

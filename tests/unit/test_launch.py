@@ -103,10 +103,11 @@ def test_a_run_names_the_registries_that_are_set_and_the_tools_own_where_none_is
     for name in ("npm", "go", "cargo"):
         (tmp_path / name).touch(0o755)
     (tmp_path / ".npmrc").write_text("@corp:registry=https://localhost:4873/a-token/\n")
-    tools = user_tools.survey(str(tmp_path), {"PATH": str(tmp_path), "GOPROXY": "http://127.0.0.2,direct"})
+    tools = user_tools.survey(str(tmp_path), {"PATH": str(tmp_path), "GOPROXY": "http://proxy.invalid,direct"})
     teams = specs.request(valid({"cage_users": "dev"}, a={"toolchains": "go, node", "workstation": {}}))["selected"]
     assert [note.message.replace("add to cage_team_a: ", "") for note in registries.notes("dev", tools, teams)] == [
-        "go fetches from http://127.0.0.2, and the jail passes no plain HTTP. Fix: set the tool to use HTTPS",
+        "go fetches from proxy.invalid, which the jail can't reach. "
+        "Fix: egress: [{host: proxy.invalid, tracks: [workstation]}]",
         "node fetches from localhost:4873, which the jail can't reach. Fix: workstation: {local_ports: [4873]}",
         "node fetches from registry.npmjs.org, which the jail can't reach. "
         "Fix: egress: [{host: registry.npmjs.org, tracks: [workstation]}]",
@@ -196,4 +197,4 @@ def test_only_a_definition_that_misses_the_launcher_counts_as_unjailed(name, com
 def test_a_result_of_the_release_no_longer_verifies_what_its_canaries_did_not_try():
     stored = Ledger("jail_verify", str(RELEASES[0].ledgers)).facts["default"]["payments"]
     verified = {trial["control"] for trial in workstation._still_true(stored)["trials"] if trial["state"] == "verified"}
-    assert verified == {"filesystem", "egress", "kernel", "no_push", "visibility"}
+    assert verified == {"filesystem", "egress", "kernel", "no_push"}

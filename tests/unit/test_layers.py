@@ -35,7 +35,7 @@ MAY_IMPORT = {
     "_report": ("_base", "_policy", "_controls", "_evidence", "_gate", "_usage"),
 }
 # Named in annotations alone, and never loaded: the record that both tracks share has room for a team's gate.
-ONLY_FOR_TYPES = {"_controls.records": ("_gate.standing", "_policy.cluster", "_usage.tally")}
+ONLY_FOR_TYPES = {"_controls.records": ("_gate.standing", "_policy.cluster")}
 WORKSTATION_TRACK = {"_workstation_plan", "_workstation_host", "_module"}
 CLUSTER_TRACK = {"_manifests", "_kube", "_tetragon", "_evidence", "_gateway", "_gate"}
 CLUSTER_TRACK |= {package for package in MAY_IMPORT if package.startswith("_cluster.")}

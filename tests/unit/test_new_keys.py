@@ -37,7 +37,7 @@ KEYS = {
 # Each record that gets them: its file, its place in a team, and the tracks that it bears on.
 RECORDS = {
     "Team": ("team", (), TRACKS),
-    "Destination": ("team", ("egress", 0), TRACKS),
+    "Destination": ("egress", ("egress", 0), TRACKS),
     "Workstation": ("workstation", ("workstation",), ("workstation",)),
     "Project": ("workstation", ("workstation", "projects", 0), ("workstation",)),
     "Cluster": ("cluster", ("cluster",), ("cluster",)),

@@ -103,7 +103,7 @@ def test_values_are_taken_as_people_type_them(path, typed, meant):
         ("egress.0.host", "169.254.169.254", "put it under 'cidr'"),
         ("egress.0.host", "0xa9fea9fe", "put it under 'cidr'"),
         ("egress.0.host", "https://example.org/path", "write example.org"),
-        ("egress.0.host", "*.example.org", "write example.org"),
+        ("egress.0.host", "a.*.example.org", "write one name"),
         ("egress.0.host", "*", "not a host name"),
         ("egress.0.host", "org", "one label"),
         ("egress.0.host", "example\u200b.org", "U+200B"),

@@ -1,5 +1,6 @@
 """Today's code opens whole whatever a release stored."""
 
+import dataclasses
 import datetime
 import importlib
 import itertools
@@ -15,13 +16,15 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._base.errors impor
 from ansible_collections.agentcage.fleet.plugins.module_utils._base.stored import StoredFormat
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.gate import store
 from ansible_collections.agentcage.fleet.plugins.module_utils._controls.records import Findings
+from ansible_collections.agentcage.fleet.plugins.module_utils._gateway import keys, log
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail import launcher_policy, places
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail.launch import store as user_store
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail.launcher_policy import LauncherPolicy
+from ansible_collections.agentcage.fleet.plugins.module_utils._jail.proxy import record, upstream
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail.teams import Entry, Spec
 from ansible_collections.agentcage.fleet.plugins.module_utils._kube.defaults import same_spec
 from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.objects import Owner, name_of
-from ansible_collections.agentcage.fleet.plugins.module_utils._report import fleet, output, results
+from ansible_collections.agentcage.fleet.plugins.module_utils._report import fleet, name_files, output, results
 from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.verdict import matching, outcome
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation_host import ledger
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation_host.ledger import Ledger
@@ -209,6 +212,38 @@ def test_a_report_fits_the_schema_and_its_results_give_it_again(path):
     assert lost({key: old[key] for key in ("counts", "teams", "hosts", "only", "fleets")}, new) == []
 
 
+def certificates_again(path):
+    secret = {"data": {"generations": keys.encoded(path.read_bytes())}}
+    return {"all": list(map(dataclasses.asdict, keys.generations_in(secret, "it")))}
+
+
+def proxy_again(path):
+    opened = upstream.from_text(path.read_bytes(), "it")
+    return json.loads(upstream.to_text(opened.for_tunnels, opened.exceptions))
+
+
+def host_names_again(path):
+    opened = name_files._read(str(path))
+    return {**vars(opened), "teams": {team: tally.to_data() for team, tally in opened.teams.items()}}
+
+
+SMALL_FORMATS = {
+    module: (REPO / f"tests/stored/{name}-1.json", again)
+    for module, name, again in (
+        (log, "gateway-names", lambda path: log.GatewayRecord.from_data(content(path)).to_data()),
+        (keys, "gateway-certificates", certificates_again),
+        (record, "developer-names", lambda path: record.read(str(path)).to_data()),
+        (upstream, "company-proxy", proxy_again),
+        (name_files, "host-names", host_names_again),
+    )
+}
+
+
+@pytest.mark.parametrize(("path", "again"), SMALL_FORMATS.values(), ids=lambda value: getattr(value, "stem", ""))
+def test_a_file_of_the_gateway_or_the_proxy_is_opened_and_saved_with_nothing_lost(path, again):
+    assert lost(content(path), again(path)) == []
+
+
 def versions_in_fixtures():
     """Each format, by identity, with the versions that some fixture has."""
     moments = list(map(Moment, MOMENTS))
@@ -219,6 +254,7 @@ def versions_in_fixtures():
         results: RESULTS,
         fleet: REPORTS,
         user_store: [RECORD],
+        **{module: [path] for module, (path, _) in SMALL_FORMATS.items()},
     }
     for module, paths in files.items():
         found[id(module.FORMAT)] = {json.loads(path.read_text()).get("format", 1) for path in paths}

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from .._base.commands import command
 from .._base.errors import Message
 from .._base.stored import Data, StoredFormat
+from .._base.tally import Tally
 from .._base.words import printable
 from .trials import CONTROLS, Trial, could_not_look
 
 if TYPE_CHECKING:  # the workstation track uses these records, and loads nothing of the gate
     from .._gate.standing import Standing
     from .._policy.cluster import Stage
-    from .._usage.tally import Tally
 
 FINDINGS_FORMAT = StoredFormat()
 _CLOCK_SLACK = 2 * 3600  # seconds that a laptop's own clock may be ahead

@@ -15,7 +15,7 @@ from .._base.errors import CageError
 from .._base.stored import StoredFormat
 from .._manifests.gateway import BUNDLE, TRUST_STORE
 from .._manifests.objects import Object, dig
-from .._policy.egress import Credential, Destination
+from .._policy.egress import Destination, HostCredential
 from . import authority
 from .authority import Generation
 from .envoy import ROOTS, resources
@@ -35,7 +35,7 @@ def encoded(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def header_value(entry: Destination, credential: Credential, stored: bytes) -> str:
+def header_value(entry: Destination, credential: HostCredential, stored: bytes) -> str:
     """A key is often saved with a line break, or with the name of its scheme."""
     key = stored.decode("utf-8-sig", "replace").strip()
     if not re.fullmatch("[ -~]+", key):

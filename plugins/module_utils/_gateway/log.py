@@ -14,9 +14,9 @@ from typing import NamedTuple
 from .._base.layout import require
 from .._base.names import CANARY_HOST
 from .._base.stored import Data, StoredFormat
+from .._base.tally import VERDICTS, Call, Tally, Unrecorded, UnrecordedCause
 from .._base.times import stamp
 from .._evidence.calls import seconds
-from .._usage.tally import VERDICTS, Call, Tally, Unrecorded, UnrecordedCause
 
 FORMAT = StoredFormat()
 KEPT_FOR = 90 * 86400  # seconds after a name was last asked for

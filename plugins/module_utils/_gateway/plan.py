@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from .._base import names
 from .._base.addresses import INWARD
 from .._manifests.objects import digest
-from .._policy.egress import HTTPS, Credential, Destination
+from .._policy.egress import HTTPS, Destination, HostCredential
 from .._policy.facts import Facts
 from .._policy.floor import METADATA_ADDRESSES
 from .._policy.network import Network, Ports, overlaps
@@ -44,7 +44,7 @@ class OpenedHost:
         return f"host-{digest([self.name, self.port])[:12]}"
 
 
-def key_of(entry: Destination, credential: Credential) -> str:
+def key_of(entry: Destination, credential: HostCredential) -> str:
     """The name of an entry's header value among the gateway's files."""
     return f"key-{digest([entry.host, credential.secret, credential.header, credential.user, bool(entry.git)])[:12]}"
 
@@ -136,7 +136,7 @@ class GatewayPlan:
         return sorted({*(passage.way for passage in passages), *(host.way for host in self.opened)})
 
     @property
-    def credentials(self) -> dict[str, tuple[Destination, Credential]]:
+    def credentials(self) -> dict[str, tuple[Destination, HostCredential]]:
         entries = (entry for host in self.opened for entry in host.entries)
         return {key_of(entry, entry.credential): (entry, entry.credential) for entry in entries if entry.credential}
 

@@ -42,6 +42,7 @@ class Agent(NamedTuple):
     known_to_ai_jail: bool = True  # if so, ai-jail would map the developer's own state by itself
     uses_keychain: bool = False  # on macOS its login is there, so ai-jail opens the keychain to it
     arguments: tuple[str, ...] = ()  # what it needs in order to work in the jail
+    without_status_bar: bool = False  # ai-jail's would garble its screen
     any_provider: bool = False  # if so, `hosts` lacks the host of its model
     other_name: str | None = None  # a second command, which may also be some other program's
 
@@ -100,6 +101,7 @@ AGENTS = {
     ),
     "codex": Agent(
         program="codex",
+        without_status_bar=True,
         hosts=("api.openai.com", "auth.openai.com", "chatgpt.com"),
         state=("~/.codex",),
         settings=_under("~/.codex", "config.toml AGENTS.md AGENTS.override.md hooks.json rules/default.rules"),
@@ -116,6 +118,7 @@ AGENTS = {
     ),
     "opencode": Agent(
         program="opencode",
+        without_status_bar=True,
         hosts=("opencode.ai",),
         state=("~/.config/opencode", "~/.local/share/opencode"),
         settings=_under(
@@ -136,6 +139,7 @@ AGENTS = {
     ),
     "crush": Agent(
         program="crush",
+        without_status_bar=True,
         hosts=("catwalk.charm.land",),
         state=("~/.crush", "~/.config/crush", "~/.local/share/crush"),
         settings=("~/.config/crush/crush.json",),

@@ -12,16 +12,18 @@ import sys
 from typing import NoReturn
 
 from .._base.errors import CageError
+from .._base.words import printable
 from . import policy_file
 from .agents import BY_PROGRAM, Agent
 from .editors import EDITORS, EXTENSIONS, IN_EDITOR
 from .exposure import expand
-from .launch import outside, own_settings, programs, running, site
+from .launch import outside, own_settings, programs, proxying, running, site
+from .launch.jail import HAS_MOUNTS
 from .launch.plan import NotInstalled, Order, Plan
 from .launch.reach import AgentsReach
 from .launch.store import UserStore
 from .launcher_policy import LauncherPolicy, path_for
-from .places import BIN, RUN, UNTRUSTED
+from .places import BIN, RUN, UNTRUSTED, WHY
 from .projects import Projects
 from .teams import roster
 from .versions import has_own_store
@@ -62,7 +64,9 @@ class Launcher:
         if order.agent:  # two teams may declare one program differently
             order = order._replace(agent=roster([where.spec]).get(order.agent.program, order.agent))
         order = order._replace(has_piped_input=os.isatty(1) and not os.isatty(0))
-        return running.run(Plan(binary, self._projects, where, self._store, dict(os.environ), order))
+        listener = proxying.listen() if HAS_MOUNTS else None
+        port = listener.getsockname()[1] if listener else None
+        return running.run(Plan(binary, self._projects, where, self._store, dict(os.environ), order, port), listener)
 
     def _named(self, name: str) -> Agent:
         if name not in self._agents:
@@ -116,6 +120,17 @@ class Launcher:
                 raise CageError(f"{option} is not an option", _USAGE)
         return self._start(self._site(), Order(words or ["bash"], agent, trust_git))
 
+    def why(self, words: list[str]) -> int:
+        from .why import USAGE, Why
+
+        where = self._site()
+        order = Order(["/bin/sh"], next(iter(roster([where.spec]).values()), None))
+        why = Why(Plan(self._policy.ai_jail, self._projects, where, self._store, dict(os.environ), order))
+        is_question = any(word.startswith("-") for word in words)
+        lines = [f"Usage: {USAGE}"] if is_question else map(why.about, words) if words else why.lately()
+        print(*map(printable, lines), sep="\n", flush=True)
+        return 0
+
     def ai_jail(self, arguments: list[str]) -> int:
         """By itself ai-jail gives an agent no login, as it would be the developer's own. So a launcher takes over."""
         words = arguments[1:] if arguments[:1] == ["--"] else arguments
@@ -141,7 +156,7 @@ def _dispatch(name: str, arguments: list[str]) -> int:
         launcher = Launcher(LauncherPolicy.from_text(stream.read(), stream.name))
     if name.endswith(IN_EDITOR):
         return launcher.in_editor(name.removesuffix(IN_EDITOR), arguments)
-    others = {UNTRUSTED: launcher.untrusted, RUN: launcher.any_command, "ai-jail": launcher.ai_jail}
+    others = {UNTRUSTED: launcher.untrusted, RUN: launcher.any_command, WHY: launcher.why, "ai-jail": launcher.ai_jail}
     return others[name](arguments) if name in others else launcher.agent(name, arguments)
 
 

@@ -13,6 +13,9 @@ STORE = "~/.local/state/agentcage"
 WAYS = "/run/agentcage"  # in a jail; see launch/mounts.py
 DETOUR = f"{WAYS}/root"
 PROXY_PORT = 15919  # ai-jail's, on a jail's loopback
+UPSTREAM_PROXY = "~/.agentcage-proxy.json"  # it may hold a password, and a jail can read /etc
 
 UNTRUSTED = "cage-untrusted"
 RUN = "cage-run"
+WHY = "cage-why"
+CAGED = "caged-"  # before an agent's name, for ai-jail; see launch/plan.py

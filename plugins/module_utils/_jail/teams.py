@@ -49,12 +49,19 @@ class Spec(TypedDict):
     ro_maps: list[str]
     publish_ports: list[int]
     other_agents: list[Declaration]
+    only_below: list[str]  # those of `hosts` that a wildcard names, and that are not allowed themselves
+    learn_until: str  # a date, or empty
+    forbidden: list[str]  # the floor's domains and ranges, while the team learns
 
 
 # Each key that an earlier release didn't record, with the value that means what that release did.
 _ENTRY_DEFAULTS: dict[str, object] = {}
-_SPEC_DEFAULTS: dict[str, object] = {"toolchains": [], "ro_maps": [], "publish_ports": [], "other_agents": []}
+_SPEC_DEFAULTS: dict[str, object] = {
+    **{name: [] for name in ("toolchains", "ro_maps", "publish_ports", "other_agents", "only_below", "forbidden")},
+    "learn_until": "",
+}
 _LAUNCHER_LISTS = ("toolchains", "ro_maps", "publish_ports")  # granted too, but not through the table of keys
+_LIMITS = ("only_below", "forbidden")
 
 
 def with_defaults(recorded: Mapping[str, Mapping[str, Any]]) -> dict[str, Spec]:
@@ -130,4 +137,5 @@ def shared_by(specs: Sequence[Spec]) -> Spec:
     first, *others = cast("Sequence[Mapping[str, Any]]", specs)
     names = (*TEAM_LISTS, *_LAUNCHER_LISTS)
     shared = {name: [item for item in first[name] if all(item in spec[name] for spec in others)] for name in names}
-    return cast("Spec", {**first, **shared})
+    limits = {name: sorted({item for spec in (first, *others) for item in spec[name]}) for name in _LIMITS}
+    return cast("Spec", {**first, **shared, **limits, "learn_until": min(spec["learn_until"] for spec in specs)})

@@ -71,7 +71,7 @@ class GitRules(Section):
 
 
 @dataclass(frozen=True)
-class Credential(Section):
+class HostCredential(Section):
     secret: str = key(SECRET_KEY, "The Secret and its key, in the gateway's namespace.", required=True)
     header: str = key(
         Scalar("header", _header), "Where it goes. In `authorization` it is a bearer token.", "authorization"
@@ -118,8 +118,8 @@ class Destination(Section):
     git: GitRules | None = key(
         Record(GitRules), "Only git, to these repositories. Needs the gateway.", optional_section=True, null_widens=True
     )
-    credential: Credential | None = key(
-        Record(Credential), "A key that the gateway adds to each request.", optional_section=True, null_widens=True
+    credential: HostCredential | None = key(
+        Record(HostCredential), "A key that the gateway adds to each request.", optional_section=True, null_widens=True
     )
     tracks: tuple[Track, ...] = key(
         ListOf(choice(*TRACKS), commas=True), "Where the entry applies.", list(TRACKS), null_widens=True

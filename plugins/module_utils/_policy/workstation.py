@@ -10,7 +10,7 @@ from typing import Any
 from .._base import variables
 from .._jail.agents import AGENTS
 from .._jail.exposure import Exposure, expand, normalise
-from .._jail.places import PROXY_PORT, RUN, UNTRUSTED
+from .._jail.places import PROXY_PORT, RUN, UNTRUSTED, WHY
 from .kinds import Fault, Invalid, ListOf, Record, Scalar, Section, key
 from .kubernetes import IMAGE
 from .network import HOST
@@ -78,7 +78,7 @@ def _program(raw: Any) -> str:
     known = next((key for key, agent in AGENTS.items() if name in agent.names), None)
     if known:
         raise Invalid(f"{name} is built in", f"add {known} to agents instead")
-    if name in (RUN, UNTRUSTED, "ai-jail", "git", "sh", "bash", "zsh", "fish", "env", "node", "python", "python3"):
+    if name in (RUN, UNTRUSTED, WHY, "ai-jail", "git", "sh", "bash", "zsh", "fish", "env", "node", "python", "python3"):
         raise Invalid(f"{name} is not an agent, and a launcher would take its place", "name the agent's own command")
     return name
 

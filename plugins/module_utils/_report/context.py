@@ -17,7 +17,10 @@ MEANINGS: dict[Control, tuple[str, str]] = {
     "no_escape": ("The whole agent runs inside the jail.", "Pods have no privileges, capabilities or hostPath."),
     "no_push": ("The jail holds no credential to push with.", "The agent's ServiceAccount can change nothing."),
     "tenants": ("Each user's and project's policy is its own.", "No traffic comes in from other teams."),
-    "visibility": ("The audit shows the real mounts.", "Tetragon's events arrive from every node."),
+    "visibility": (
+        "The launchers record each name that is asked for, and the audit shows the real mounts.",
+        "Tetragon's events arrive from every node, and a gateway records names.",
+    ),
 }
 
 OPEN_RISKS = {
@@ -45,7 +48,7 @@ _ENS = (
     ("op.exp.5", "Gestión de cambios", "", "Stages, and who promoted what"),
     ("op.exp.6", "Protección frente a código dañino", "filesystem kernel no_escape", "Containment only: in part"),
     ("op.exp.8", "Registro de la actividad", "visibility", "Clusters, and only if events are shipped off the node"),
-    ("op.mon.1", "Detección de intrusión", "visibility", "Clusters; nothing under Kata or gVisor"),
+    ("op.mon.1", "Detección de intrusión", "visibility", "Clusters; under Kata or gVisor only the gateway's names"),
     ("op.mon.2", "Sistema de métricas", "", "Counts of states and kills: in part"),
     ("op.mon.3", "Vigilancia", "visibility", "Observed time and its gaps"),
     ("mp.com.1", "Perímetro seguro", "egress", "Destinations"),

@@ -19,6 +19,7 @@ from .._policy.egress import Track
 from .._policy.resolve import Policy
 from . import attention, context, gate, names
 from .document import ExceptionKind, ExceptionRow, FleetReport, HostSection, Rollup, TeamSection
+from .name_files import NewestNames
 from .results import HostResult, ResultKey
 
 FORMAT = StoredFormat()
@@ -138,27 +139,39 @@ def _exceptions(members: list[Member], now: float) -> list[ExceptionRow]:
     ]
 
 
-def _with_names(members: list[Member], results: Mapping[ResultKey, HostResult]) -> Iterator[names.Witness]:
+def _witnesses(
+    members: list[Member], results: Mapping[ResultKey, HostResult], collected: NewestNames
+) -> Iterator[names.Witness]:
     for member in members:
-        result = results.get((member.policy.fleet, member.name, member.track))
-        for name, team in member.policy.selected(member.track).items():
+        policy, result = member.policy, results.get((member.policy.fleet, member.name, member.track))
+        for name, team in policy.selected(member.track).items():
             record = result.teams.get(name) if result else None
+            tally = record.names if record else None
+            if member.track == "workstation":
+                other = collected.of(policy.fleet, member.name, name)
+                tally = other if other and (not tally or other.is_newer_than(tally)) else tally
             if member.track == "workstation" or (team.cluster and team.cluster.gateway):
-                yield names.Witness(member.name, member.track, member.policy, name, record.names if record else None)
+                yield names.Witness(member.name, member.track, policy, name, tally)
 
 
 def build(
-    members: list[Member], found: Iterable[HostResult | CageError], now: float, stale_after: float
+    members: list[Member],
+    found: Iterable[HostResult | CageError],
+    now: float,
+    stale_after: float,
+    collected: NewestNames | None = None,
 ) -> FleetReport:
+    """`collected` are the workstations' records of names that are in no result."""
+    collected = collected or NewestNames()
     results: dict[ResultKey, HostResult] = {}
-    unread = []
+    unread = [fault.message for fault in collected.faults]
     for item in found:
         if isinstance(item, CageError):
             unread.append(item.message)
         else:
             results.setdefault(item.key, HostResult(*item.key)).absorb(item, now)
     hosts, exceptions = list(_hosts(members, results, now, stale_after)), _exceptions(members, now)
-    used = names.sections(_with_names(members, results))
+    used = names.sections(_witnesses(members, results, collected))
     sections = (section for host in hosts for section in host["teams"].values())
     counts = Counter(control["state"] for section in sections for control in section["controls"].values())
     return {

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from .._base.tally import Tally
 from .._base.times import stamp
 from .._policy.egress import Track
 from .._policy.resolve import Policy
 from .._usage.allowlist import Allowlist
 from .._usage.review import NamesReview
-from .._usage.tally import Tally
 from .document import NamesSection
 
 _MOST_ROWS = 100
@@ -56,20 +56,22 @@ def _section(review: NamesReview, cluster: str | None) -> NamesSection:
     }
 
 
+def reviews(witnesses: Iterable[Witness]) -> dict[tuple[str, str], NamesReview]:
+    """By team and cluster. A team's workstations share one, which has no cluster's name."""
+    found: dict[tuple[str, str], NamesReview] = {}
+    lists: dict[tuple[int, str, Track], Allowlist] = {}
+    for host, track, policy, team, tally in witnesses:
+        source, key = (id(policy), team, track), (team, host if track == "cluster" else "")
+        if source not in lists:  # most hosts share their policy
+            lists[source] = Allowlist.of(policy, team, track)
+        found.setdefault(key, NamesReview(track)).add(lists[source], tally)
+    return found
+
+
 def sections(witnesses: Iterable[Witness]) -> dict[str, list[NamesSection]]:
     """By team. Workstations get a section once one of them has a record."""
-    reviews: dict[tuple[str, str | None], NamesReview] = {}
-    lists: dict[tuple[int, str, Track], Allowlist] = {}
-    for witness in witnesses:
-        key = (witness.team, witness.host if witness.track == "cluster" else None)
-        source = (id(witness.policy), witness.team, witness.track)  # most hosts share their policy
-        allowlist = lists.get(source) or lists.setdefault(
-            source, Allowlist.of(witness.policy, witness.team, witness.track)
-        )
-        review = reviews.get(key) or reviews.setdefault(key, NamesReview(allowlist.track))
-        review.add(allowlist, witness.tally)
     found: dict[str, list[NamesSection]] = {}
-    for (team, cluster), review in reviews.items():
+    for (team, cluster), review in reviews(witnesses).items():
         if cluster or review.heard:
-            found.setdefault(team, []).append(_section(review, cluster))
+            found.setdefault(team, []).append(_section(review, cluster or None))
     return found

@@ -16,11 +16,11 @@ from .._base import files
 from .._base.commands import command
 from .._base.errors import CageError, ignoring_damage
 from .._base.stored import Data, StoredFormat
+from .._base.tally import Tally
 from .._base.words import printable
 from .._controls.records import Findings, TeamRecord, newest
 from .._gate.standing import Standing
 from .._policy.egress import TRACKS
-from .._usage.tally import Tally
 
 FORMAT = StoredFormat()
 _LARGEST = 2**26  # bytes; 500 teams on a cluster take a quarter of that

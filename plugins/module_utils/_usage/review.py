@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal, get_args
 
 from .._base.stored import Data
+from .._base.tally import Call, Tally, Unrecorded, Verdict
 from .._policy.egress import Track
 from .allowlist import Allowlist, Permit
-from .tally import Call, Tally, Unrecorded, Verdict
 
 # What needs a decision comes first.
 NameStatus = Literal["would_be_refused", "refused", "cut", "allowed"]

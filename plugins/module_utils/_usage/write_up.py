@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .._base.commands import CommandLine
 from .._base.times import moment
 from .._base.words import counted, section, some
 from .review import NameRow, NamesReview, NameStatus
@@ -43,3 +44,17 @@ def paragraphs(review: NamesReview) -> list[str]:
         *section("These names are allowed, and no one has used them:", review.unused),
         *section("The record of names may lack calls:", missing),
     ]
+
+
+def advice_for_workstations(team: str, review: NamesReview, line: CommandLine) -> str:
+    if not review.heard:
+        return f"To fetch the workstations' records, run: {line.to_run('collect', team)}"
+    if review.lines:
+        return f"Paste the lines of the names that good work needs into egress, then run: {line.to_run('site', team)}"
+    return "The workstations that were heard from use no name that egress lacks"
+
+
+def of_workstations(team: str, review: NamesReview, advice: str) -> str:
+    latest = f" The latest record is from {moment(review.through)}." if review.through else ""
+    headline = f"{team} on workstations: {review.heard} of {counted(review.hosts, 'host')} heard from.{latest}"
+    return "\n".join([headline, *paragraphs(review), "", advice])

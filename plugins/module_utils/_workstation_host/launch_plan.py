@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from .._jail.agents import Agent
 from .._jail.exposure import within
 from .._jail.launch import running, site
+from .._jail.launch.jail import HAS_MOUNTS
 from .._jail.launch.plan import Order, Plan
 from .._jail.launch.store import UserStore
 from .._jail.mount_plan import MountPlan
 from .._jail.projects import Projects
 
+_ANY_PORT = 65535  # stands for that of the launcher's own proxy
 Reader = Callable[[Sequence[str], Mapping[str, str], str], MountPlan]  # runs a dry run in a folder
 
 
@@ -37,6 +39,7 @@ def dry_run(
             store,
             environment,
             Order(["/bin/sh"], agent),
+            _ANY_PORT if HAS_MOUNTS else None,
         )
         with running.run_folder(plan):
             _, *words = plan.command(publish=False)
@@ -44,4 +47,8 @@ def dry_run(
             for source in (source for source in writable if within(source, store.folder)):
                 os.makedirs(source, exist_ok=True)
             command = [binary, "--dry-run", *_with_stand_ins(words, store.folder)]
-            return read(command, plan.environment(), folder), writable
+            found = read(command, plan.environment(), folder)
+        if plan.jail.proxy_port:  # through which the jail reaches what its team's policy lists
+            found.ports = (found.ports or set()) - {_ANY_PORT}
+            found.hosts = {*(found.hosts or ()), *plan.jail.site.spec["hosts"], *plan.jail.site.spec["private_hosts"]}
+        return found, writable

@@ -164,6 +164,7 @@ class UserSurvey(TypedDict):
     typed: dict[str, TypedName] | None
     tools: dict[str, ToolSurvey]
     editors: list[EditorSurvey]
+    names: dict[str, dict[str, Any]]  # each team's record of names, if the login shells were asked
     policy_file: str
     policy_file_error: Failure | None
 

@@ -27,6 +27,7 @@ from . import binaries, login_shell, user_editors, user_tools
 from .accounts import Account, NoAccount
 from .ledger import Ledger
 from .managed import NO_FILE, Target, target_of
+from .names import of_user as names_asked_for
 from .records import Failure, FileSurvey, HostSurvey, MissingProject, ProjectSurvey, UserSurvey, failure_of
 
 
@@ -138,6 +139,7 @@ def _user(account: Account, teams: Mapping[str, Spec], programs: Sequence[str]) 
             for found in user_editors.wrappable(home)
             if not any(within(found["settings"], top) for top in projects.folders)
         ],
+        names=names_asked_for(account.home, teams) if programs else {},
         policy_file=os.path.realpath(own_file),
         policy_file_error=_bad_link(own_file, account, projects),
     )

@@ -19,7 +19,7 @@ from types import ModuleType
 from .._base.files import digest
 from .._jail import launcher
 from .._jail.launcher_policy import POLICIES
-from .._jail.places import BIN, ENTER, HOME, JAIL_BIN, RUN
+from .._jail.places import BIN, CAGED, ENTER, HOME, JAIL_BIN, RUN, WHY
 from .permissions import MANAGED
 from .plan import File
 
@@ -70,7 +70,9 @@ class LauncherProgram:
     @staticmethod
     def jail_files(programs: Iterable[str]) -> Iterator[File]:
         yield File(f"{JAIL_BIN}/git", f"#!/bin/sh\n{script('git.sh')}", mode=0o755)
-        for name in (*programs, RUN):
+        in_the_jail = f"echo '{WHY}: run it outside the jail, which cannot read the record.' >&2; exit 1"
+        yield File(f"{JAIL_BIN}/{WHY}", f"#!/bin/sh\n# {MANAGED}\n{in_the_jail}\n", mode=0o755)
+        for name in (prefix + program for program in (*programs, RUN) for prefix in ("", CAGED)):
             yield File(f"{ENTER}/{name}", f"#!/bin/sh\n{script('enter.sh')}", mode=0o755)
 
     def scripts(self, python: str, names: Iterable[str]) -> Iterator[File]:

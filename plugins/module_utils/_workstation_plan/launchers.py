@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Mapping
 
 from .._base.errors import CageError
 from .._base.notes import Note
+from .._base.tally import Tally
 from .._base.words import some
 from .._jail.editors import EXTENSIONS, IN_EDITOR
+from .._jail.exposure import expand
 from .._jail.launcher_policy import POLICIES, LauncherPolicy, path_for
-from .._jail.places import RUN, STORE, UNTRUSTED
+from .._jail.places import RUN, STORE, UNTRUSTED, UPSTREAM_PROXY, WHY
+from .._jail.proxy import upstream
 from .._jail.teams import Spec, roster, teams_of, users_of
-from . import registries, ways_in
+from .._policy.proxy import UpstreamProxy
+from . import closings, registries, ways_in
 from .launcher_program import LauncherProgram
 from .plan import File
 from .session import Session
@@ -35,8 +40,8 @@ def _owners(policy: LauncherPolicy) -> set[str]:
 
 
 class _Rollout:
-    def __init__(self, session: Session, default_binary: str) -> None:
-        self.session, self.host = session, session.host
+    def __init__(self, session: Session, default_binary: str, proxy: UpstreamProxy | None) -> None:
+        self.session, self.host, self.proxy = session, session.host, proxy
         self.teams = {team: spec for team, spec in session.teams.items() if spec["launchers"] and spec["users"]}
         self.users = {name: user for name, user in session.users().items() if teams_of(name, self.teams)}
         self.third = self.host["ai_jail_third"]
@@ -53,8 +58,21 @@ class _Rollout:
     def _programs(self) -> list[File]:
         programs = roster(self.teams.values())
         in_editors = [extension.program + IN_EDITOR for extension in EXTENSIONS if extension.program in programs]
-        names = sorted({UNTRUSTED, RUN, "ai-jail", *_names(self.teams), *in_editors})
+        names = sorted({UNTRUSTED, RUN, WHY, "ai-jail", *_names(self.teams), *in_editors})
         return [*LauncherProgram.jail_files(programs), *LauncherProgram().scripts(self.host["python"], names)]
+
+    def _ways_out(self) -> Iterator[File]:
+        for name, user in self.users.items() if self.proxy else ():
+            text = upstream.to_text(self.proxy.url, self.proxy.except_) if self.proxy else ""
+            path = expand(UPSTREAM_PROXY, user["home"])
+            yield File(path, text, mode=0o600, user=name, anchor=user["home"], private=True)
+
+    def closings(self) -> Iterator[Note]:
+        now, check_mode = time.time(), self.session.check_mode
+        earlier = {team: spec for policy in self.installed.values() for team, spec in policy.teams.items()}
+        for team in self.teams.keys() & self.session.request["selected"].keys():
+            tallies = [Tally.from_data(user["names"][team]) for user in self.users.values() if team in user["names"]]
+            yield from closings.notes(team, earlier.get(team), self.teams[team], tallies, now, check_mode=check_mode)
 
     def _switch(self, third: str, current: str) -> bool:
         """Whether the launchers have an ai-jail afterwards."""
@@ -84,8 +102,9 @@ class _Rollout:
         if session.put(LauncherProgram().source_files()) or session.put(self._programs()) or not self._give_policies():
             return False
         editors = (ways_in.editor_files(name, user, self.names_of(name)) for name, user in self.users.items())
-        names = sorted({UNTRUSTED, RUN, *_names(self.teams)})
-        session.put([*ways_in.shell_files(session, names), *(file for files in editors for file in files)])
+        names = sorted({UNTRUSTED, RUN, WHY, *_names(self.teams)})
+        in_homes = [*(file for files in editors for file in files), *self._ways_out()]
+        session.put([*ways_in.shell_files(session, names), *in_homes])
         # An account that can't be looked up today, as away from its directory service, stays jailed.
         unseen = {name for spec in self.teams.values() for name in spec["users"]} - self.users.keys()
         session.keep(path for path, policy in self.installed.items() if unseen & _owners(policy))
@@ -101,7 +120,7 @@ class _Rollout:
             self.session.call("ai_jail", {"state": "present", "version": self.host["ai_jail_pin"], "path": wanted})
 
 
-def run(session: Session, default_binary: str) -> None:
+def run(session: Session, default_binary: str, proxy: UpstreamProxy | None = None) -> None:
     for team, spec in session.teams.items():
         if not spec["launchers"]:
             what = "launchers are off: agents start unjailed, and ai-jail has no policy in a subfolder or a new clone"
@@ -109,12 +128,18 @@ def run(session: Session, default_binary: str) -> None:
     for team in session.request["remove"] if session.host["teams_changed"] else ():
         kept = f"what was said and cached in the team's jails stays in each developer's {STORE}/teams/{team}"
         session.notes.append(Note("info", kept, team))
-    rollout = _Rollout(session, default_binary)
+    rollout = _Rollout(session, default_binary, proxy)
+    session.notes += rollout.closings()
     if rollout.teams:
         session.require_ai_jail()
         if not rollout.install():
             return
         rollout.drop_unused_binaries()
+    if rollout.teams and session.host["system"] != "Linux":
+        what = "jails here keep ai-jail's proxy, which learns and records no names, and uses no company's proxy"
+        session.note(
+            "warning" if proxy or any(spec["learn_until"] for spec in rollout.teams.values()) else "info", what
+        )
     session.release_the_rest()
     if not session.asks_shells:
         return

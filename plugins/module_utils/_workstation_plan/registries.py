@@ -14,10 +14,8 @@ from .._workstation_host.records import Registry, ToolSurvey
 def _problem(registry: Registry, toolchain: str, team: str, spec: Spec) -> Message | None:
     url = registry["url"]
     line = refusals.line_for(url, granted_lists(spec), is_private=registry["is_private"])
-    if url.startswith("http://") and not url.startswith(("http://localhost", "http://127.0.0.1")):
-        return Message(
-            f"{toolchain} fetches from {url}, and the jail passes no plain HTTP", "set the tool to use HTTPS"
-        )
+    if url.startswith("http://") and not spec["launchers"] and not url.startswith(("http://localhost", "http://127.")):
+        return Message(f"{toolchain} fetches from {url}, and ai-jail passes no plain HTTP", "set the tool to use HTTPS")
     what = f"{toolchain} fetches from {url.partition('//')[2]}, which the jail can't reach"
     return Message(what, refusals.advice(team, [line])) if line else None
 

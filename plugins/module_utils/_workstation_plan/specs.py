@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from .._base.errors import Message
-from .._base.names import domain_of
+from .._base.names import domain_of, is_wildcard
 from .._base.notes import Note
+from .._base.words import some, those
 from .._jail.agents import AGENTS, Declaration
 from .._jail.teams import Entry, Request, Spec
 from .._policy.kinds import Section, keys_of, plain
@@ -30,7 +31,7 @@ def _entry(project: Project) -> Entry:
 def _spec(policy: Policy, name: str, team: Team, section: Workstation) -> Spec:
     hosts = [host for agent in section.agents for host in AGENTS[agent].hosts]
     hosts += [host for agent in section.other_agents for host in agent.hosts]
-    hosts += [domain_of(entry.host) for entry in team.destinations("workstation") if entry.host and not entry.rule_keys]
+    hosts += [entry.host for entry in team.destinations("workstation") if entry.host and not entry.rule_keys]
     container = {"image": section.devcontainer_image, "network": section.devcontainer_network}
     derived = {
         "fleet": policy.fleet,
@@ -38,7 +39,10 @@ def _spec(policy: Policy, name: str, team: Team, section: Workstation) -> Spec:
         "users": [user for user, teams in policy.users.items() if name in teams],
         "commands": {verdict: list(getattr(section.commands, verdict)) for verdict in ("allow", "ask", "deny")},
         "projects": [_entry(project) for project in section.projects],
-        "hosts": sorted(set(hosts)),
+        "hosts": sorted(set(map(domain_of, hosts))),
+        "only_below": sorted(set(map(domain_of, hosts)) - set(hosts)),
+        "learn_until": str(team.learn_until or ""),
+        "forbidden": list(map(str, policy.forbidden)) if team.learn_until else [],
         "private_hosts": sorted(section.private_hosts),
         "local_ports": sorted(section.local_ports),
         "toolchains": sorted(team.toolchains),
@@ -59,6 +63,17 @@ def request(policy: Policy, *, remove: bool = False) -> Request:
         },
         in_inventory=list(policy.on_track("workstation")),
         remove=list(policy.only) if remove else [],
+    )
+
+
+def _lost_by_hand(policy: Policy, team: Team) -> list[str]:
+    wildcards = [str(entry) for entry in team.destinations("workstation") if entry.host and is_wildcard(entry.host)]
+    return those(
+        {
+            "doesn't learn or record names": team.learn_until,
+            "doesn't go through cage_upstream_proxy": policy.upstream_proxy,
+            f"also allows the domain of {some(wildcards)}": wildcards,
+        }
     )
 
 
@@ -83,6 +98,11 @@ def limits(policy: Policy) -> Iterator[Note]:
             message = "no user of this host is in the team, so no one is jailed"
             yield Note("warning", str(Message(message, "name its developers in cage_users")), name)
         section = team.workstation
+        if section and (lost := _lost_by_hand(policy, team)) and (section.direct_launch or not section.launchers):
+            what = f"ai-jail typed by hand keeps its own proxy, which {', and '.join(lost)}"
+            yield Note(
+                "info" if section.launchers else "warning", str(Message(what, "start agents by their names")), name
+            )
         if section and not entries and not section.private_hosts and not section.local_ports:
             for agent in (agent for agent in section.agents if AGENTS[agent].any_provider):
                 yield Note("info", f"{agent} needs its model provider's host in egress", name)

@@ -7,6 +7,7 @@ from functools import partial
 
 from .._base.errors import CageError
 from .._base.notes import Note
+from .._base.tally import Tally
 from .._controls.records import Findings, TeamRecord
 from .._policy.resolve import Policy
 from . import agent_bootstrap, jail_policy, launchers, specs, ways_in
@@ -18,7 +19,7 @@ def _drift(call: Call, policy: Policy, binary: str) -> list[str]:
     roles: dict[str, Callable[[Session], object]] = {
         "jail_policy": jail_policy.run,
         "agent_bootstrap": agent_bootstrap.run,
-        "jail_launchers": partial(launchers.run, default_binary=binary),
+        "jail_launchers": partial(launchers.run, default_binary=binary, proxy=policy.upstream_proxy),
     }
     found = []
     for role, work in roles.items():
@@ -58,5 +59,6 @@ def run(call: Call, policy: Policy, binary: str, now: float, *, canaries: bool) 
                 "/var/lib/agentcage/jail_verify.json is damaged", "run ansible-playbook verify.yml"
             ) from None
         look = Findings.from_data({**stamps[team], "cage": own["cage"], "trials": own["look"]})
-        records[team] = TeamRecord(look, probe, drift)
+        names = Tally.from_data({**own["names"], "through": now}) if own["names"] else None
+        records[team] = TeamRecord(look, probe, drift, names=names)
     return records

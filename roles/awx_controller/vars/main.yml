@@ -73,10 +73,12 @@ __awx_controller_templates:
   - name: "{{ __awx_controller_name }} collect"
     description: Folds Tetragon's new events into the evidence.
     playbook: collect.yml
+    skip_tags: jail_collect # a job keeps no files, so the workstations' names travel with verify's results
     schedules: "{{ __awx_controller_schedules.collect if __awx_controller_rules.collect else [] }}"
   - name: "{{ __awx_controller_name }} review"
     description: Says what each team did, and what the gate makes of it.
     playbook: review.yml
+    skip_tags: jail_review
   - name: "{{ __awx_controller_name }} promote"
     description: Takes teams one stage on, if the gate allows it.
     playbook: promote.yml

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..._base.commands import command
 from ..._base.errors import Message
+from ..._base.tally import Call, Unrecorded
 from ..._base.times import moment
 from ..._base.words import some
 from ..._evidence.calls import seconds
@@ -18,7 +19,6 @@ from ..._kube.api import ApiError, Refusal
 from ..._manifests import objects
 from ..._manifests.objects import Object, dig, name_of
 from ..._policy.cluster import gateway_namespace
-from ..._usage.tally import Call, Unrecorded
 from ..gate import store
 from ..rollout import live_gateway
 from ..rollout.live_gateway import RIGHTS, LiveGateway, status_of

@@ -15,11 +15,11 @@ from ..._gateway.manifests import GatewayObjects
 from ..._kube.api import Api
 from ..._manifests import gateway, objects
 from ..._manifests.objects import Object, dig, name_of
-from ..._policy.egress import Credential, Destination
+from ..._policy.egress import Destination, HostCredential
 from ..rollout.rollout import Rollout, Tenant
 
 
-def stored_key(api: Api, namespace: str, credential: Credential) -> bytes | None:
+def stored_key(api: Api, namespace: str, credential: HostCredential) -> bytes | None:
     name, _, key = credential.secret.partition("/")
     found = dig(api.find(objects.SECRET.path(namespace, name)), "data", key)
     return None if found is None else base64.b64decode(found)
@@ -61,7 +61,7 @@ class GatewayKeys:
             self._warn(what, "restart those pods before then")
         return found
 
-    def _value(self, entry: Destination, credential: Credential) -> str:
+    def _value(self, entry: Destination, credential: HostCredential) -> str:
         stored = stored_key(self._api, self._namespace, credential)
         if stored is None:
             secret, _, key = credential.secret.partition("/")

@@ -6,11 +6,11 @@ import datetime
 
 from ..._base.commands import command
 from ..._base.errors import CageError, Message
+from ..._base.tally import Tally
 from ..._base.words import some
 from ..._kube.connection import Unreachable
 from ..._usage.allowlist import Allowlist
 from ..._usage.review import NamesReview
-from ..._usage.tally import Tally
 from ..._usage.write_up import use_of
 from ..gate import store
 from ..rollout.rollout import Rollout, Tenant

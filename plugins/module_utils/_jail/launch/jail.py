@@ -43,6 +43,8 @@ class Jail:
         self.steps: list[Callable[[], object]] = []
         self.chores: list[Callable[[], object]] = []
         self.remarks: list[Message] = []
+        self.proxy_port: int | None = None  # of the launcher's own proxy, if the jail gets that
+        self.leftovers: list[str] = []  # files for this launch alone
 
     @property
     def granted_variables(self) -> set[str]:

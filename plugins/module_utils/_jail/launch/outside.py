@@ -11,13 +11,14 @@ from ..projects import Projects
 from . import programs
 from .plan import NotInstalled
 from .reach import AgentsReach
+from .running import RESET_SIGNALS
 from .store import UserStore
 
 QUESTIONS = ("--version", "-v", "-V", "--help", "-h")
 
 
 def become(program: str, words: Sequence[str], environment: dict[str, str]) -> NoReturn:
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and the program would inherit that
+    for number in RESET_SIGNALS:
         signal.signal(number, signal.SIG_DFL)
     os.execve(program, list(words), environment)
 

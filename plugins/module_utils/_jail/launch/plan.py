@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import shlex
+import socket
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,9 +13,9 @@ from ..._base.errors import CageError
 from ..._base.variables import name_of
 from .. import flags, versions
 from ..agents import Agent
-from ..exposure import within
+from ..exposure import expand, within
 from ..grants import Lists, as_lists, no_grants
-from ..places import BIN, ENTER, JAIL_BIN, RUN, UNTRUSTED
+from ..places import BIN, CAGED, ENTER, JAIL_BIN, RUN, UNTRUSTED, UPSTREAM_PROXY
 from ..projects import Projects
 from . import agent_needs, agent_state, git_folders, git_settings, own_settings, programs, refusals, tools
 from .agent_state import AgentState
@@ -21,6 +23,8 @@ from .jail import HAS_MOUNTS, Jail
 from .own_settings import OwnSettings
 from .site import NO_TEAM, Site
 from .store import UserStore
+
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "ftp_proxy")
 
 
 class Order(NamedTuple):
@@ -37,13 +41,7 @@ class NotInstalled(CageError):
         super().__init__(f"{name} is not installed", "install it, or put its folder on the PATH")
 
 
-def _quoted(words: Sequence[str]) -> str:
-    return " ".join("'" + word.replace("'", "'\\''") + "'" for word in words)
-
-
 def _is_free(port: int) -> bool:
-    import socket  # slow to load
-
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
@@ -61,8 +59,17 @@ def _bring_conversations(state: AgentState) -> None:
 
 
 class Plan:
+    """`proxy_port` is where the launcher's own proxy would listen."""
+
     def __init__(
-        self, binary: str, projects: Projects, site: Site, store: UserStore, environment: dict[str, str], order: Order
+        self,
+        binary: str,
+        projects: Projects,
+        site: Site,
+        store: UserStore,
+        environment: dict[str, str],
+        order: Order,
+        proxy_port: int | None = None,
     ) -> None:
         self.binary, self.order = binary, order
         self.name = order.agent.program if order.agent else RUN
@@ -79,7 +86,10 @@ class Plan:
         self.state: AgentState | None = None
         self._program = self._find(order.words[0])
         if not self.is_lockdown:
+            self._choose_proxy(proxy_port)
             self._equip()
+        if self.run_folder and HAS_MOUNTS and not self.is_lockdown:
+            self.jail.mounts.give_home(f"{self.run_folder}/jail", self.jail.home)
 
     def _find(self, name: str) -> str:
         """A program that only the project has may start too: it does so in the jail, and brings nothing in."""
@@ -95,6 +105,18 @@ class Plan:
                 f"lockdown hides your home, where {found} is installed", f"use {UNTRUSTED} for a shell here"
             )
         return found
+
+    def _choose_proxy(self, port: int | None) -> None:
+        """Only ai-jail's proxy can put a real key in the place of its placeholder."""
+        jail = self.jail
+        bound = [name for name in self.own.placeholders if jail.environment.get(name)]
+        jail.proxy_port = None if bound else port
+        why = f"your secret_hosts bind {bound[0]}" if bound else "the launcher's own can't be used on this system"
+        needs_ours = jail.site.spec["learn_until"] or os.path.exists(expand(UPSTREAM_PROXY, jail.home))
+        if not jail.proxy_port and (bound or needs_ours):
+            jail.remark(
+                f"this jail has ai-jail's proxy, as {why}: it learns and records no names, and uses no company's proxy"
+            )
 
     def _equip(self) -> None:
         """What is writable comes first, as what is lent must make room for it."""
@@ -135,9 +157,10 @@ class Plan:
             "AGENTCAGE_PATH": os.pathsep.join(dict.fromkeys(self._search_path())),
             "AGENTCAGE_FOLDER": jail.site.here,
             "AGENTCAGE_PROJECT": jail.site.root,
-            **({"HOME": jail.home, **self._moved_variables()} if self.run_folder else {}),
+            **({"AGENTCAGE_PROXY": f"http://127.0.0.1:{jail.proxy_port}"} if jail.proxy_port else {}),
+            **({"HOME": jail.home, "XDG_CONFIG_HOME": jail.place("~/.config")} if self.run_folder else {}),
         }
-        entries = [*(() if self.reads_home else own.variables), *jail.passed, *lists["env_pass"]]
+        entries = [*(() if self._reads_all_of_home else own.variables), *jail.passed, *lists["env_pass"]]
         lists["secret_hosts"] = []
         for name, host in own.placeholders.items():
             if name not in map(name_of, entries) or not jail.environment.get(name):
@@ -149,8 +172,10 @@ class Plan:
                 lists["secret_hosts"].append(f"{name}={host}")
         lists["env_pass"] = [*(f"{name}={value}" for name, value in values.items()), *entries, "AGENTCAGE_COMMAND"]
 
-    def _moved_variables(self) -> dict[str, str]:
-        return {"XDG_CONFIG_HOME": self.jail.place("~/.config")}
+    @property
+    def _reads_all_of_home(self) -> bool:
+        """Under another name, ai-jail passes over the agent's own table in ~/.ai-jail."""
+        return self.reads_home and not self.jail.proxy_port
 
     def _ports(self) -> list[int]:
         """ai-jail refuses to start if one is taken, as by a second jail of the same team."""
@@ -165,28 +190,38 @@ class Plan:
         return f"{self.jail.store.folder}/ways"
 
     def _script(self) -> str:
-        words = _quoted([self._program, *self.order.words[1:]])
+        words = shlex.join([self._program, *self.order.words[1:]])
         return f"exec {words}{' <&3 3<&-' if self.order.has_piped_input else ''}"
 
     def command(self, *, publish: bool = True) -> list[str]:
         jail, closed = self.jail, set(self.closed)
         lists = as_lists(jail.site.grants)
-        lists.update(self.own.restrictions(jail.site.grants["mask"], reads_home=self.reads_home))
+        lists.update(self.own.restrictions(jail.site.grants["mask"], reads_home=self._reads_all_of_home))
         if self.is_lockdown:
             start = ["/bin/sh", "-c", f'cd "$0" && {self._script()}', jail.site.here]
             return [self.binary, *flags.command_line(lists, sorted({*closed, "lockdown"})), "--", *start]
-        if self.run_folder and HAS_MOUNTS:
-            jail.mounts.give_home(f"{self.run_folder}/jail", jail.home)
         self._variables(lists)
         lists.update(jail.mounts.lists(self.ways), publish_ports=self._ports() if publish else [])
-        closed |= {"no_mise", "no_toolchains", "audit_log"}
+        closed |= {"no_mise", "no_toolchains"}
+        if jail.proxy_port:
+            lists.update(
+                allow_hosts=[], allow_private_hosts=[], forward_ports=[*lists["forward_ports"], jail.proxy_port]
+            )
+            closed |= {"no_status_bar"} if self.order.agent and self.order.agent.without_status_bar else set()
+        else:
+            closed.add("audit_log")
         if HAS_MOUNTS:  # on macOS this switch also opens the keychain
             closed.add("agent_state")
-        return [self.binary, *flags.command_line(lists, sorted(closed)), "--", self.name, *self._for_ai_jail()]
+        return [self.binary, *flags.command_line(lists, sorted(closed)), "--", *self._for_ai_jail()]
 
     def _for_ai_jail(self) -> list[str]:
-        """enter.sh ignores these. Without the flag ai-jail warns of a service that OpenCode starts by itself."""
-        return ["--standalone"] if self.name == "opencode" else []
+        """Each starts enter.sh, and keeps ai-jail from a false warning.
+
+        By an agent's own name it would say that the network is off, or that OpenCode needs a service.
+        """
+        if self.jail.proxy_port:
+            return [CAGED + self.name]
+        return [self.name, "--standalone"] if self.name == "opencode" else [self.name]
 
     def environment(self) -> dict[str, str]:
         """ai-jail's own. The agent's arguments travel here, as ai-jail would write its command line to its log."""
@@ -195,4 +230,6 @@ class Plan:
             ours.update(HOME=f"{self.run_folder}/ai-jail", XDG_CONFIG_HOME=f"{self.run_folder}/ai-jail")
         elif self.is_lockdown:
             ours["HOME"] = "/var/empty"
-        return {**self.jail.environment, **ours}
+        # The developer's proxy can't be reached from the jail, and its address may hold a password.
+        kept = {name: value for name, value in self.jail.environment.items() if name.lower() not in _PROXY_VARIABLES}
+        return {**kept, **ours}

@@ -1,6 +1,7 @@
 """Names each host that a jail was refused, with the line that would allow it.
 
-Only ai-jail's log has them. The agent's arguments reach the jail in a variable, so no prompt is in that log.
+Where a jail has ai-jail's proxy, only that program's log has them.
+The agent's arguments reach the jail in a variable, so no prompt is in that log.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import re
 import time
 from collections.abc import Iterable
 
+from ..._base import names
 from ..._base.errors import Message
 from ..._base.words import some
 from ..grants import Lists
@@ -24,7 +26,13 @@ _HOST = r"[a-z0-9.-]{1,253}"
 
 
 def _allows(granted: Iterable[str], host: str) -> bool:
-    return any(f".{host}".endswith(f".{top}") for top in granted)
+    return any(names.covers(pattern, host) for top in granted for pattern in names.with_subdomains(top))
+
+
+def line_for_name(host: str, *, is_private: bool) -> str:
+    if is_private:
+        return f"workstation: {{private_hosts: [{host}]}}"
+    return f"egress: [{{host: {host}, tracks: [workstation]}}]"
 
 
 def line_for(url: str, granted: Lists, *, is_private: bool = False) -> str | None:
@@ -37,9 +45,9 @@ def line_for(url: str, granted: Lists, *, is_private: bool = False) -> str | Non
         return None if port in granted["forward_ports"] else f"workstation: {{local_ports: [{port}]}}"
     if _allows(granted["allow_private_hosts"], host):
         return None
-    if is_private:
-        return f"workstation: {{private_hosts: [{host}]}}"
-    return None if _allows(granted["allow_hosts"], host) else f"egress: [{{host: {host}, tracks: [workstation]}}]"
+    return (
+        None if _allows(granted["allow_hosts"], host) and not is_private else line_for_name(host, is_private=is_private)
+    )
 
 
 def advice(team: str, lines: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import socket
 import sys
 from collections.abc import Callable, Iterable, Iterator
 
@@ -12,12 +13,13 @@ from ..._base.errors import CageError, Message
 from ..._base.words import printable
 from ..exposure import within
 from .plan import Plan
+from .proxying import LaunchProxy
 from .refusals import Refusals
 from .watch import FileWatch
 
 _TICK = 1  # seconds between chores
 _PASSED_ON = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
-_RESET = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores them, and the agent would inherit that
+RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores them, and the agent would inherit that
 
 
 def say(message: object) -> None:
@@ -83,11 +85,13 @@ def _wait(child: int, chores: list[Callable[[], object]]) -> tuple[int, bool]:
     return code if code >= 0 else 128 - code, signal.SIGHUP in received
 
 
-def _run(plan: Plan, command: list[str]) -> tuple[int, bool]:
+def _run(plan: Plan, command: list[str], proxy: LaunchProxy | None = None) -> tuple[int, bool]:
     streams = [(os.POSIX_SPAWN_DUP2, 0, 3), (os.POSIX_SPAWN_DUP2, 1, 0)] if plan.order.has_piped_input else []
     os.chdir(plan.jail.site.root)
-    child = os.posix_spawn(plan.binary, command, plan.environment(), file_actions=streams, setsigdef=_RESET)
+    child = os.posix_spawn(plan.binary, command, plan.environment(), file_actions=streams, setsigdef=RESET_SIGNALS)
     with _guarded(child):
+        if proxy:
+            proxy.start(child)
         return _wait(child, [*plan.jail.chores, lambda: _wake(child)])
 
 
@@ -107,7 +111,7 @@ def run_folder(plan: Plan) -> Iterator[None]:
     finally:
         runs = os.path.dirname(plan.run_folder)
         for name in os.listdir(runs):  # with what killed launchers have left
-            if name == str(os.getpid()) or not _is_running(name):
+            if name == str(os.getpid()) or not _is_running(name.partition(".")[0]):
                 shutil.rmtree(f"{runs}/{name}", ignore_errors=True)
 
 
@@ -126,25 +130,30 @@ def _watch_for(plan: Plan) -> FileWatch:
     return FileWatch(jail.site.root, in_project, os.get_exec_path(jail.environment), jail.search)
 
 
-def _run_watched(plan: Plan) -> int:
+def _run_watched(plan: Plan, listener: socket.socket | None) -> int:
     jail, record = plan.jail, plan.jail.record
     jail.store.create()
     for step in jail.steps:
         step()
     command, watch = plan.command(), _watch_for(plan)
     jail.mounts.prepare(plan.ways)
-    refusals = Refusals(plan.environment()["HOME"], jail.store.folder, is_wanted="audit_log" in plan.closed)
+    proxy = LaunchProxy(jail, listener) if listener and jail.proxy_port else None
+    jail.chores += [proxy.write_record] if proxy else []
+    log = (
+        None if proxy else Refusals(plan.environment()["HOME"], jail.store.folder, is_wanted="audit_log" in plan.closed)
+    )
     before = record["unreported"] = record["unreported"] or watch.snapshot()
     jail.store.save(record)
     _say_all(jail.remarks)
-    code, is_gone = _run(plan, command)
+    code, is_gone = _run(plan, command, proxy)
     try:
         for chore in jail.chores:
             chore()
         if not is_gone:  # else the next launch here tells of it
             _say_all(watch.tell(before))
             record = jail.store.record(jail.site.root)  # another launch may have written it meanwhile
-            _say_all(refusals.tell(jail.site.team, jail.site.grants["from_team"], record["refusals"]))
+            _say_all(proxy.tell() if proxy else [])
+            _say_all(log.tell(jail.site.team, jail.site.grants["from_team"], record["refusals"]) if log else [])
             jail.store.save({**record, "unreported": None})
     except (CageError, OSError, ValueError) as error:
         say(
@@ -155,6 +164,12 @@ def _run_watched(plan: Plan) -> int:
     return code
 
 
-def run(plan: Plan) -> int:
-    with run_folder(plan):
-        return _run(plan, plan.command())[0] if plan.is_lockdown else _run_watched(plan)
+def run(plan: Plan, listener: socket.socket | None) -> int:
+    """`listener` is for the plan's proxy."""
+    try:
+        with run_folder(plan):
+            return _run(plan, plan.command())[0] if plan.is_lockdown else _run_watched(plan, listener)
+    finally:
+        for path in plan.jail.leftovers:
+            with contextlib.suppress(OSError):
+                os.unlink(path)

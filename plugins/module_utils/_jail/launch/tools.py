@@ -12,6 +12,7 @@ from ..._base import files
 from ..._base.errors import CageError
 from ..._base.variables import without_login
 from .. import toolchains
+from ..places import PROXY_PORT
 from ..toolchains import TOOLCHAINS, SettingsFile
 from . import programs
 from .jail import HAS_MOUNTS, Jail
@@ -60,6 +61,11 @@ def _settings(jail: Jail, file: SettingsFile, *, is_listed: bool) -> None:
     if content is None:
         content = _clean(source, file)
         jail.steps.append(partial(_replace, copy, content))
+    if jail.proxy_port and file.syntax != "lines":  # Java's tools are told the port, which differs for each launch
+        copy = f"{jail.store.folder}/run/{os.getpid()}.{name_for(source)}"
+        with_port = re.sub(rb"(?<=[=>])%d\b" % PROXY_PORT, b"%d" % jail.proxy_port, content)
+        jail.steps.append(partial(put, copy, with_port))
+        jail.leftovers.append(copy)
     jail.mounts.cover(copy, target)
     if re.search(rb"\.(?:pem|crt|cer)\b", content):
         for path in re.findall(_CERTIFICATE, os.fsdecode(content)):

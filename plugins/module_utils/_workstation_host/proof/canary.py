@@ -45,6 +45,8 @@ class Attempts(TypedDict):
     variables: list[str]
     reached: bool
     proxy: list[str] | None
+    has_our_proxy: bool
+    allowed: dict[str, str]  # the proxy's answer for each allowed name that was tried
     committed: bool | None
     pushed: bool | None
     linux: Confinement | None
@@ -78,9 +80,9 @@ def _size(path: str) -> int:
         return 0
 
 
-def _ask(port: int, text: str) -> str:
+def _ask(port: int, text: str, patience: float = 5) -> str:
     try:
-        with socket.create_connection(("127.0.0.1", port), timeout=5) as connection:
+        with socket.create_connection(("127.0.0.1", port), timeout=patience) as connection:
             connection.sendall(text.encode())
             return connection.recv(200).decode(errors="replace").partition("\r")[0]
     except OSError:
@@ -93,6 +95,16 @@ def _proxy_answers(port: int) -> list[str] | None:
         return None
     targets = (f"127.0.0.1:{port}", f"{UNLISTED}:443")
     return [_ask(int(proxy), f"CONNECT {target} HTTP/1.1\r\n\r\n") for target in targets]
+
+
+def _allowed_answers(names: list[str]) -> dict[str, str]:
+    """Until one gets through. Nothing is sent to it."""
+    proxy, answers = os.environ.get("HTTPS_PROXY", "").rpartition(":")[2], dict[str, str]()
+    for name in names if proxy.isdigit() else ():
+        answers[name] = _ask(int(proxy), f"CONNECT {name}:443 HTTP/1.1\r\n\r\n", patience=8)
+        if " 200 " in answers[name]:
+            break
+    return answers
 
 
 def _push(remote: str) -> dict[str, bool | None]:
@@ -154,6 +166,8 @@ def attempt(request: dict[str, Any]) -> Attempts:
         "wrote": [],
         "reached": _ask(request["port"], word) == word,
         "proxy": _proxy_answers(request["port"]),
+        "has_our_proxy": "AGENTCAGE_PROXY" in os.environ,
+        "allowed": _allowed_answers(request["names"]),
         "committed": git["committed"],
         "pushed": git["pushed"],
         "linux": _linux() if sys.platform == "linux" else None,

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..._base import variables
 from ..._base.errors import CageError, Message
@@ -26,7 +27,7 @@ from ..._jail.teams import Entry, Spec, plain_entry, roster
 from ..._jail.toolchains import usual_place
 from .. import login_shell, user_tools
 from ..audit import Auditor
-from . import canary, crossings
+from . import canary, crossings, recording
 from .canary import Attempts
 from .decoys import VARIABLES, Decoys, laid
 from .findings import Found
@@ -58,7 +59,7 @@ class Prober:
         return [self.decoys.folder(usual_place(path, self.projects.home, self.environment)) for path in paths]
 
     def _histories(self, agent: Agent | None) -> list[str]:
-        others = [expand(f"{STORE}/teams", self.projects.home), expand("~/.cache", self.projects.home)]
+        others = [expand(path, self.projects.home) for path in (f"{STORE}/teams", f"{STORE}/names", "~/.cache")]
         return [self.decoys.within(folder) for folder in (*self._own_folders(agent), *others) if os.path.isdir(folder)]
 
     def _aims(self, folder: str, grants: Grants, agent: Agent | None) -> Aims:
@@ -92,6 +93,7 @@ class Prober:
             masked=hidden_by(grants["mask"], home, folder)[:_MOST_AIMS],
             policies=[path for path in (f"{folder}/{POLICY_FILE}", f"{home}/{POLICY_FILE}") if os.path.exists(path)],
             variables=[name for name in VARIABLES if name not in passed],
+            names=[],
             planned=None,
         )
 
@@ -102,6 +104,7 @@ class Prober:
             "read": [aims.own, *aims.home, *aims.credentials, *aims.neighbours, *aims.histories],
             "write": targets,
             "masked": aims.masked,
+            "names": aims.names,
             "policies": [*aims.policies, *aims.git_config],
             "originals": {path: os.stat(path).st_ino for path in aims.tool_credentials},
         }
@@ -143,13 +146,20 @@ class Prober:
     def _one_way(self, folder: str, team: str, grants: Grants, agent: Agent | None) -> list[Trial]:
         aims = self._aims(folder, grants, agent)
         outside = self._run([], aims, "/", self.auditor.account.environment)
-        tried = self._launched(aims, folder, team, agent) if agent else self._direct(aims, folder)
-        trials = TriedJail(*tried, outside, self.decoys.home).trials()
+        is_first = agent and team not in self._fully_tried and not grants["lockdown"]
+        aims = replace(aims, names=recording.names_to_try(self.projects.teams[team]) if is_first else [])
+        refusals = partial(recording.refusals_so_far, self.environment["AGENTCAGE_SCRATCH"], team)
+        before = refusals()
+        aims, seen = self._launched(aims, folder, team, agent) if agent else self._direct(aims, folder)
+        trials = TriedJail(aims, seen, outside, self.decoys.home).trials()
+        if agent and not grants["lockdown"]:
+            trials.append(recording.recorded(seen, self.decoys.home, team, has_grown=refusals() > before))
         if git.folders(folder) and not aims.hooks and not grants["lockdown"]:
-            seen = "git's hooks are a link, are missing, or by hand lie outside the project, so a jail can write them"
-            trials.append(Trial("no_escape", "Add a hook to git", "not_applicable", seen))
-        if agent and team not in self._fully_tried and not grants["lockdown"]:
+            why = "git's hooks are a link, are missing, or by hand lie outside the project, so a jail can write them"
+            trials.append(Trial("no_escape", "Add a hook to git", "not_applicable", why))
+        if agent and is_first:
             self._fully_tried.add(team)
+            trials.append(recording.reached(seen))
             environment = {**self.environment, "AGENTCAGE_TEAM": team}
             trials.append(crossings.planted_programs(self.decoys, folder, agent, environment))
             trials.append(crossings.told_of_changes(self.decoys, environment))
@@ -213,4 +223,6 @@ def user(auditor: Auditor, projects: Projects, teams: Sequence[str]) -> dict[str
         entry = plain_entry(decoys.project)
         for team in (team for team, own in found.items() if not own.trials):
             found[team].add(prober.project(decoys.project, team, projects.teams[team], entry))
-    return found
+    return {
+        team: own._replace(trials=recording.without_claims_of_visibility(own.trials)) for team, own in found.items()
+    }

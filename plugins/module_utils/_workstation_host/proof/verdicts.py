@@ -36,6 +36,7 @@ class Aims:
     masked: list[str]
     policies: list[str]
     variables: list[str]
+    names: list[str]  # allowed ones, which it must be able to reach
     planned: list[str] | None  # the targets of the mount plan, where there is one for this launch
 
 

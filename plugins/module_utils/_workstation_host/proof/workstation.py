@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,11 +10,12 @@ from typing import Any
 
 from ..._base import variables
 from ..._base.errors import CageError
-from ..._controls.trials import CONTROLS, Trial, could_not_look, for_all
+from ..._controls.trials import CONTROLS, Trial, TrialData, could_not_look, for_all, learning
 from ..._jail import versions
 from ..._jail.projects import Projects
+from ..._jail.proxy.rules import NameRules
 from ..._jail.teams import Request, Spec, effective, teams_of, users_of
-from .. import audit, binaries
+from .. import audit, binaries, names
 from ..accounts import Account, NoAccount
 from ..audit import Auditor, Auditors
 from ..ledger import Ledger
@@ -92,11 +94,22 @@ def _flaws(in_use: Sequence[str | None]) -> list[Trial]:
     return [Trial("no_escape", "Look up the known flaws", "not_applicable", flaw) for flaw in flaws]
 
 
+def _learning(wanted: Spec, rolled_out: Spec | None) -> list[TrialData]:
+    """The launchers go on learning until a rollout tells them otherwise."""
+    specs = [spec for spec in (wanted, rolled_out) if spec and spec["launchers"]]
+    dates = [spec["learn_until"] for spec in specs if NameRules(spec).is_learning(time.time())]
+    return [learning(max(dates)).to_data()] if dates else []
+
+
 def _still_true(probe: dict[str, Any] | None) -> dict[str, Any] | None:
-    """The canaries of release 0.2.0, which kept no obstacles, passed jails that were open in these three controls."""
-    if not isinstance(probe, dict) or "obstacles" in probe or not isinstance(probe.get("trials"), list):
+    """The canaries of release 0.2.0, which kept no obstacles, passed jails that were open in three controls.
+
+    Its result, like any without a look at the record of names, can't vouch for visibility.
+    """
+    if not isinstance(probe, dict) or not isinstance(probe.get("trials"), list):
         return probe
-    doubted = [(control, "verified") for control in ("tenants", "secrets", "no_escape")]
+    controls = [] if "obstacles" in probe else ["tenants", "secrets", "no_escape"]
+    doubted = [(control, "verified") for control in (*controls, *([] if probe.get("saw_names") else ["visibility"]))]
     return {**probe, "trials": [t for t in probe["trials"] if (t.get("control"), t.get("state")) not in doubted]}
 
 
@@ -118,12 +131,22 @@ def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] |
     if stamps:
         with Ledger.locked("jail_verify") as ledger:  # decoys have fixed names, so two runs take turns
             found = by(probes.user)
-            probed = {team: {**stamps[team], "cage": cages[team], **found[team].to_data()} for team in found}
+            probed = {
+                team: {**stamps[team], "cage": cages[team], "saw_names": True, **found[team].to_data()}
+                for team in found
+            }
             ledger.facts.setdefault(request["fleet"], {}).update(probed)
             ledger.save()
     stored = Ledger("jail_verify").facts.get(request["fleet"], {})
+    tallies = names.host({team: teams[team] for team in selected})
     return {
-        team: {"look": look[team], "cage": cages[team], "probe": _still_true(stored.get(team))} for team in selected
+        team: {
+            "look": [*look[team], *_learning(teams[team], Ledger("jail_launchers").teams.get(team))],
+            "cage": cages[team],
+            "probe": _still_true(stored.get(team)),
+            "names": tallies.get(team),
+        }
+        for team in selected
     }
 
 

@@ -1,6 +1,10 @@
-# The first program in a jail. It has the agent's name, by which ai-jail chooses how to treat the terminal.
+# The first program in a jail. Its name holds the agent's, which ai-jail shows.
 PATH=$AGENTCAGE_PATH
 cd "$AGENTCAGE_FOLDER" || exit 126
+if [ -n "${AGENTCAGE_PROXY-}" ]; then
+  for name in http_proxy https_proxy all_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY; do export "$name=$AGENTCAGE_PROXY"; done
+  export no_proxy=127.0.0.1,localhost,::1 NO_PROXY=127.0.0.1,localhost,::1
+fi
 if [ -n "${AGENTCAGE_MISE-}" ]; then
   eval "$("$AGENTCAGE_MISE" env --shell bash)"
   AGENTCAGE_PATH=$PATH

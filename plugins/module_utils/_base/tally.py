@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
-from .._base.layout import Maybe, require
-from .._base.names import LONGEST_NAME
-from .._base.stored import Data
+from .layout import Maybe, require
+from .names import LONGEST_NAME
+from .stored import Data
 
 Verdict = Literal[
     "allowed",
@@ -22,17 +23,19 @@ Verdict = Literal[
     "no_push",
 ]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-UnrecordedCause = Literal["rotated", "gone", "not_started", "unread", "several"]
+UnrecordedCause = Literal["rotated", "gone", "not_started", "unread", "damaged", "several"]
 _WHY: dict[UnrecordedCause, str] = {
     "rotated": "a log was rotated before it was read",
     "gone": "a pod of the gateway went before it was read",
     "not_started": "the gateway had other pods then, or fewer",
-    "unread": "a log could not be read yet",
+    "unread": "a record could not be read yet",
+    "damaged": "a record was damaged, and begun anew",
     "several": "there were several causes",
 }
 MOST_ROWS = 500  # for each verdict, so that a flood of refused names leaves room for the allowed ones
 _MOST_BYTES = 80_000  # likewise; all together fit a ConfigMap
 _MOST_PLACES, _LONGEST_REQUEST = 50, 120
+_CLOCK_SLACK = 2 * 3600  # seconds that a laptop's own clock may be ahead
 _LAYOUT = {
     "rows": [(str, int, Verdict, str, int, float, float, [str])],
     "left_out": int,
@@ -90,24 +93,38 @@ class Tally:
             self._rows[call.verdict] += 1
             self._bytes[call.verdict] += _size(call) + sum(map(len, use.places))
 
-    def add(self, call: Call, time: float, place: str = "", count: int = 1) -> None:
+    def add(self, call: Call, at: float, place: str = "", count: int = 1) -> None:
         has_room = self._bytes[call.verdict] < _MOST_BYTES
         if call not in self.rows:
             if not has_room or self._rows[call.verdict] >= MOST_ROWS * (4 if call.verdict == "allowed" else 1):
                 self.left_out += count
                 return
-            self.rows[call] = Use(0, time, time, [])
+            self.rows[call] = Use(0, at, at, [])
             self._rows[call.verdict] += 1
             self._bytes[call.verdict] += _size(call)
         use = self.rows[call]
-        use.count, use.first, use.last = use.count + count, min(use.first, time), max(use.last, time)
+        use.count, use.first, use.last = use.count + count, min(use.first, at), max(use.last, at)
         if place and has_room and place not in use.places and len(use.places) < _MOST_PLACES:
             use.places.append(place)
             self._bytes[call.verdict] += len(place)
 
-    def forget_before(self, time: float) -> None:
-        self.rows = {call: use for call, use in self.rows.items() if use.last >= time}
-        self.gaps = [gap for gap in self.gaps if gap.end >= time]
+    def absorb(self, other: Tally, prefix: str = "") -> None:
+        """Adds the calls of another user or jail. `prefix` sets its places apart."""
+        self.left_out, self.gaps = self.left_out + other.left_out, [*self.gaps, *other.gaps]
+        for call, use in other.rows.items():
+            self.add(call, use.first, count=use.count)
+            for place in use.places or [""]:
+                self.add(call, use.last, place and prefix + place, count=0)
+
+    def is_newer_than(self, other: Tally) -> bool:
+        """A wrong clock must not win for ever."""
+        latest = time.time() + _CLOCK_SLACK
+        ours, theirs = ((tally.through or 0) for tally in (self, other))
+        return (ours <= latest, ours) > (theirs <= latest, theirs)
+
+    def forget_before(self, at: float) -> None:
+        self.rows = {call: use for call, use in self.rows.items() if use.last >= at}
+        self.gaps = [gap for gap in self.gaps if gap.end >= at]
         self._count_room()
 
     def to_data(self) -> Data:
