@@ -3,7 +3,7 @@ from __future__ import annotations
 import time
 from typing import ClassVar
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from ..module_utils._base.errors import CageError, Message
 from ..module_utils._base.notes import Note
@@ -39,9 +39,10 @@ class ActionModule(WorkstationAction):
         policy, host = self.policy("workstation", lenient=True), self.variables["inventory_hostname"]
         try:
             found = self.call("workstation_names", {"fleet": policy.fleet, "only": list(policy.only)})["teams"]
-        except (AnsibleConnectionFailure, CageError) as error:
-            why = "didn't answer" if isinstance(error, AnsibleConnectionFailure) else f"can't be read ({error.what})"
-            message = Message(f"the host's record of names {why}", "run collect.yml again when the host is there")
+        except (AnsibleError, CageError) as error:
+            why = "the host didn't answer" if isinstance(error, AnsibleConnectionFailure) else str(error)
+            fix = "run collect.yml again when it can be reached, or add --skip-tags jail_collect"
+            message = Message(f"the record of names was not read: {why}", fix)
             return {**self.report([Note("warning", str(message))], []), "heard": False}
         teams = {team: Tally.from_data({**data, "through": time.time()}) for team, data in found.items()}
         return {**self.report([], []), "heard": True, "changed": self._save(HostNames(policy.fleet, host, teams))}

@@ -16,16 +16,17 @@ pytestmark = pytest.mark.root
 BEFORE_ROLES = {
     "workstations": (
         "validate_policy bubblewrap ai_jail jail_policy agent_bootstrap jail_launchers pull_timer "
-        "tetragon_baseline workstation_info workstation_proof managed_files"
+        "tetragon_baseline workstation_info workstation_proof managed_files "
+        "workstation_names jail_collect jail_review"
     ),
     "clusters": (
-        "policy_info cluster_preflight agent_namespace runtime_class network_policy tracing_policy "
+        "policy_info cluster_preflight agent_namespace runtime_class egress_gateway network_policy tracing_policy "
         "agent_workload tetragon_collect tetragon_review tetragon_rollback render_manifests awx_objects"
     ),
 }
 ROLES = (
     "bubblewrap ai_jail jail_policy agent_bootstrap jail_launchers pull_timer jail_audit jail_verify "
-    "cluster_preflight agent_namespace runtime_class network_policy tracing_policy agent_workload "
+    "cluster_preflight agent_namespace runtime_class egress_gateway network_policy tracing_policy agent_workload "
     "cluster_verify fleet_report awx_controller"
 )
 AFTER_ROLES = {

@@ -139,6 +139,7 @@ def test_the_developers_variables_are_read_as_their_tools_read_them():
     assert found.proxy_for("example.org", is_tunnel=True).authorization == "Basic bWU6cEBzcw=="
     assert [found.proxy_for("a.corp.test", is_tunnel=True), found.proxy_for("a.test", is_tunnel=False)] == [None, None]
     assert (found.leaves_out("10.1.1.1"), found.leaves_out("192.0.2.1")) == (True, False)
+    assert upstream.from_variables({"https_proxy": "proxy:3128", "all_proxy": "socks5://proxy"}).for_tunnels
     with pytest.raises(CageError) as caught:
         upstream.from_variables({"https_proxy": "socks5://me:secret@proxy:1080"})
     assert ("https_proxy" in str(caught.value), "secret" in str(caught.value)) == (True, False)
@@ -218,12 +219,14 @@ def test_a_damaged_record_says_so_and_a_newer_one_is_left_alone(tmp_path):
         (LEARNING, 20, []),
         (LEARNING, 5, ["after 2027-02-01 the jail will refuse names that are in use: new.test"]),
         (TEAM, 20, ["this run closes names that are in use: new.test"]),
-        ({"workstation": {}}, 20, ["this run closes names that are in use: example.org, new.test"]),
+        ({**LEARNING, "workstation": {}}, 20, ["this run closes names that are in use: wiki.corp.test"]),
+        ({"workstation": {}}, 20, ["this run closes names that are in use: example.org, new.test, wiki.corp.test"]),
     ],
 )
 def test_a_run_warns_of_the_names_in_use_that_close(after, days_left, expected):
     now, tally = LAST_MOMENT - days_left * DAY, Tally()
     tally.add(Call("example.org", 443, "allowed"), now)
+    tally.add(Call("wiki.corp.test", 443, "allowed"), now)
     tally.add(Call("new.test", 443, "learned"), now)
     tally.add(Call("old.test", 443, "learned"), now - 40 * DAY)
     notes = closings.notes("a", spec_of(LEARNING), spec_of(after), [tally], now, check_mode=False)

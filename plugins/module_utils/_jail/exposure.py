@@ -31,6 +31,8 @@ CREDENTIALS = (
     "~/.config/chromium",
     "~/.config/google-chrome",
     "~/Library/Keychains",
+    "~/.agentcage-proxy.json",
+    "~/.local/state/agentcage/names",
 )
 # A socket answers through a read-only mount too.
 SOCKETS = (

@@ -23,8 +23,9 @@ from .launch.plan import NotInstalled, Order, Plan
 from .launch.reach import AgentsReach
 from .launch.store import UserStore
 from .launcher_policy import LauncherPolicy, path_for
-from .places import BIN, RUN, UNTRUSTED, WHY
+from .places import BIN, PROXY_PORT, RUN, UNTRUSTED, WHY
 from .projects import Projects
+from .proxy import peer
 from .teams import roster
 from .versions import has_own_store
 
@@ -125,7 +126,8 @@ class Launcher:
 
         where = self._site()
         order = Order(["/bin/sh"], next(iter(roster([where.spec]).values()), None))
-        why = Why(Plan(self._policy.ai_jail, self._projects, where, self._store, dict(os.environ), order))
+        port = PROXY_PORT if peer.is_available() else None  # any would do, as nothing is started
+        why = Why(Plan(self._policy.ai_jail, self._projects, where, self._store, dict(os.environ), order, port))
         is_question = any(word.startswith("-") for word in words)
         lines = [f"Usage: {USAGE}"] if is_question else map(why.about, words) if words else why.lately()
         print(*map(printable, lines), sep="\n", flush=True)

@@ -26,7 +26,9 @@ _LATELY = 7  # days
 class Why:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._jail, self._site = plan, plan.jail, plan.jail.site
-        self._rules = NameRules(self._site.spec)
+        self._is_recorded = bool(self._jail.proxy_port) or plan.is_lockdown
+        spec = self._site.spec
+        self._rules = NameRules(spec if self._is_recorded else {**spec, "learn_until": "", "only_below": []})
         self._policy = "your teams' policies" if self._site.team == NO_TEAM else f"cage_team_{self._site.team}"
 
     def _ask_for(self, line: str) -> str:
@@ -38,8 +40,12 @@ class Why:
         return self._ask_for(refusals.line_for_name(name, is_private=is_private))
 
     def lately(self) -> Iterator[str]:
+        if not self._is_recorded:
+            yield "This jail has ai-jail's proxy, which records no names. Refusals are named when the jail ends."
+            return
         project = abbreviate(self._site.root, self._jail.home)
-        rows = record.read(record.path_of(self._jail.store.real, self._site.team)).rows
+        tally = record.read(record.path_of(self._jail.store.real, self._site.team))
+        rows = tally.rows
         since = time.time() - _LATELY * 86400
         own = [(call, use) for call, use in rows.items() if project in use.places and use.last >= since]
         refused = [(call, use) for call, use in own if call.verdict in ("refused", "inward")]
@@ -47,10 +53,12 @@ class Why:
         for call, use in sorted(refused, key=lambda row: -row[1].last):
             is_private = call.verdict == "inward"
             why = "it leads to a private address" if is_private else "the policy didn't list it"
-            yield f"- {call.name}:{call.port}, {counted(use.count, 'time')}, last at {moment(use.last)}: {why}."
+            yield f"- {call.name}:{call.port}, {counted(use.count, 'time')} in all, last at {moment(use.last)}: {why}."
             is_mended = self._rules.is_private(call.name) if is_private else self._rules.listing(call.name)
             advice = "The policy lists it now." if is_mended else self._way_to_allow(call.name, is_private=is_private)
             yield f"  {advice}"
+        if tally.left_out or tally.gaps:
+            yield "The record is full or was damaged, so some may be missing. Ask about a name with: cage-why NAME"
         if self._rules.is_learning(time.time()):
             yield f"Through {self._site.spec['learn_until']} any public name passes, and is recorded."
 

@@ -12,7 +12,7 @@ from .._base.stored import Data
 from .._base.tally import Tally, Unrecorded
 from .._jail.launch.site import NO_TEAM
 from .._jail.launch.store import UserStore
-from .._jail.proxy import record
+from .._jail.proxy import peer, record
 from .._jail.teams import Spec, teams_of, users_of
 from .accounts import Account, NoAccount
 from .ledger import Ledger
@@ -24,13 +24,14 @@ def of_user(home: str, teams: Iterable[str]) -> dict[str, Data]:
     for team in teams:
         tally = record.read(record.path_of(store, team))
         tally.absorb(record.read(record.path_of(store, NO_TEAM)))
+        tally.forget_before(time.time() - record.KEPT_FOR)
         found[team] = tally.to_data()
     return found
 
 
 def host(teams: Mapping[str, Spec]) -> dict[str, Data]:
-    """By team, for those that have launchers. Each place is a user and a project."""
-    launched = {team: spec for team, spec in teams.items() if spec["launchers"]}
+    """By team, for those whose jails record names here. Each place is a user and a project."""
+    launched = {team: spec for team, spec in teams.items() if spec["launchers"] and peer.is_available()}
     tallies = {team: Tally() for team in launched}
     for name in users_of(launched):
         own = teams_of(name, launched)

@@ -31,7 +31,12 @@ def notes(
         if call.verdict in ("allowed", "learned") and use.last >= now - _IN_USE
     )
     old, new = NameRules(before or after), NameRules(after)
-    closed = [name for name in sorted(rows) if _passes(old, name, now) and not _passes(new, name, now)]
+    closed = [
+        name
+        for name in sorted(rows)
+        if (_passes(old, name, now) and not _passes(new, name, now))
+        or (old.is_private(name) and not new.is_private(name))
+    ]
     closing = [
         name for name in sorted(rows) if _passes(new, name, now) and not _passes(new, name, now + _NOTICE + _DAY)
     ]

@@ -32,7 +32,7 @@ _MOST_TOLD = 10
 def listen() -> socket.socket | None:
     """None where the kernel won't say whose a connection is."""
     listener = socket.create_server(("127.0.0.1", 0), backlog=512)
-    if peer.inode_of(listener.getsockname(), ("0.0.0.0", 0)):
+    if peer.can_tell(listener):
         return listener
     listener.close()
     return None
@@ -64,21 +64,28 @@ class LaunchProxy:
             if call.verdict in ("refused", "inward") and len(self._refused) < _MOST_WAITING:
                 self._refused[call.name] = call.verdict == "inward"
 
-    def _serve(self, process: int) -> None:
-        select.select([self._listener], [], [])
-        from ..proxy.rules import NameRules
-        from ..proxy.server import ProxyServer
+    def _upstream(self) -> Upstream:
         from ..proxy.upstream import Upstream
 
-        site = self._jail.site
         try:
-            upstream = upstream_of(self._jail)
+            return upstream_of(self._jail)
         except CageError as error:
-            upstream = Upstream()
             self._faults.add(Message(f"the jail went without a company's proxy, as {error.what}", error.fix))
+            return Upstream()
+
+    def _serve(self, process: int) -> None:
+        site = self._jail.site
         who = "a jail that no team claims" if site.team == NO_TEAM else f"team {site.team}"
         with self._listener:  # so that a server that has failed leaves the jail offline, and not waiting
-            ProxyServer(who, NameRules(site.spec), upstream, self._note).serve(self._listener, process)
+            select.select([self._listener], [], [])
+            try:
+                from ..proxy import record  # noqa: F401 (a later rollout may take the launcher's files away)
+                from ..proxy.rules import NameRules
+                from ..proxy.server import ProxyServer
+
+                ProxyServer(who, NameRules(site.spec), self._upstream(), self._note).serve(self._listener, process)
+            except (ImportError, OSError) as error:
+                self._faults.add(Message(f"the jail was offline, as its proxy failed ({error})", "start it again"))
 
     def start(self, process: int) -> None:
         _thread.start_new_thread(self._serve, (process,))

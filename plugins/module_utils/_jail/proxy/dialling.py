@@ -35,15 +35,17 @@ def addresses_of(name: str) -> list[str]:
 class Dialler:
     def __init__(self, rules: NameRules, upstream: Upstream) -> None:
         self._rules, self._upstream = rules, upstream
-        self._is_silent = False  # whether a look-up has gone unanswered
+        self._is_silent = self._has_answered = False  # the network's resolver
 
     def _soon(self, name: str) -> list[str]:
         """Nothing, if only the company's proxy can resolve the name."""
         found: list[str] = []
         lookup = threading.Thread(target=lambda: found.extend(addresses_of(name)), daemon=True)
         lookup.start()
-        lookup.join(_BEHIND_A_PROXY / (10 if self._is_silent else 1))
+        is_hopeless = self._is_silent and not self._has_answered and self._rules.listing(name)
+        lookup.join(_BEHIND_A_PROXY / (10 if is_hopeless else 1))
         self._is_silent |= lookup.is_alive()
+        self._has_answered |= bool(found)
         return list(found)
 
     @staticmethod

@@ -6,6 +6,7 @@ import contextlib
 import os
 import socket
 import struct
+import sys
 
 _SOCK_DIAG, _BY_FAMILY, _REQUEST, _ANY = 4, 20, 1, 0xFFFFFFFF
 _INODE_AT = 16 + 68  # in the answer: after its header, the last field of inet_diag_msg
@@ -27,6 +28,16 @@ def inode_of(own: Endpoint, other: Endpoint) -> int | None:
     return (
         struct.unpack_from("=I", answer, _INODE_AT)[0] if struct.unpack_from("=H", answer, 4) == (_BY_FAMILY,) else None
     )
+
+
+def can_tell(listener: socket.socket) -> bool:
+    return sys.platform == "linux" and bool(inode_of(listener.getsockname(), ("0.0.0.0", 0)))
+
+
+def is_available() -> bool:
+    """Where it is not, every jail has ai-jail's proxy."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return can_tell(listener)
 
 
 def _holds(process: int, link: str) -> bool:

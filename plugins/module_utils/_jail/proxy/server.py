@@ -34,12 +34,11 @@ class _Answered(Exception):
         self.response = f"{head}Connection: close\r\nX-Agentcage-Refusal: {line}\r\n\r\n{line}\n".encode()
 
 
-def _pump(pieces: Iterable[bytes], source: socket.socket, sink: socket.socket, *, then_close: bool = True) -> None:
+def _pump(pieces: Iterable[bytes], source: socket.socket, sink: socket.socket) -> None:
     try:
         for piece in pieces:
             sink.sendall(piece)
-        if then_close:
-            sink.shutdown(socket.SHUT_WR)
+        sink.shutdown(socket.SHUT_WR)
     except (OSError, ValueError):
         for end in (source, sink):  # which ends the other direction too
             with contextlib.suppress(OSError):
@@ -91,13 +90,19 @@ class _Exchange:
                 break
         yield from _all_of(self._received)
 
+    def _upload(self) -> Iterable[bytes]:
+        """It ends when the jail hangs up, which a silent server must hear of. What follows a body is dropped."""
+        if not self._request.is_tunnel:
+            yield from messages.body(self._sent, self._request.body_length)
+        yield from (piece for piece in _all_of(self._sent) if self._request.is_tunnel)
+
     def relay(self) -> None:
-        is_tunnel = self._request.is_tunnel
         for end in (self._client, self._far):
             end.settimeout(None)
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        upload = _all_of(self._sent) if is_tunnel else messages.body(self._sent, self._request.body_length)
-        sending = threading.Thread(target=partial(_pump, upload, self._client, self._far, then_close=is_tunnel))
+        self._far.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # a laptop changes networks
+        self._far.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60)
+        sending = threading.Thread(target=partial(_pump, self._upload(), self._client, self._far))
         sending.start()
         _pump(self._response(), self._far, self._client)
         sending.join()
@@ -145,11 +150,11 @@ class ProxyServer:
                 self._exchange(client, sent)
             except _Answered as answer:
                 client.sendall(answer.response)
-            # To close with a body unread would reset the connection, and lose the answer.
-            client.shutdown(socket.SHUT_WR)
-            client.settimeout(1)
-            while sent.read1(_PIECE):
-                pass
+                # To close with a body unread would reset the connection, and lose the answer.
+                client.shutdown(socket.SHUT_WR)
+                client.settimeout(1)
+                while sent.read1(_PIECE):
+                    pass
 
     def _serve_one(self, client: socket.socket) -> None:
         try:

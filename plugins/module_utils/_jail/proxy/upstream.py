@@ -57,7 +57,7 @@ def from_variables(environment: Mapping[str, str]) -> Upstream:
     def proxy(*words: str) -> ProxyAddress | None:
         name = first_set(*words)
         found = proxies.address_in(environment[name]) if name else None
-        if name and not found:
+        if name and not found and name.lower() != "all_proxy":  # which is often for SOCKS, beside the others
             raise CageError(f"{name} is not the address of a plain HTTP proxy", "write it as http://host:port")
         return found
 
