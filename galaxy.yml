@@ -32,8 +32,11 @@ build_ignore:
   - clusters.yml
   - collect.yml
   - execution-environment.yml
+  - plan.yml
   - promote.yml
   - pull.yml
+  - quarantine.yml
+  - release.yml
   - remove.yml
   - render.yml
   - report.yml

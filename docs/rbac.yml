@@ -154,6 +154,16 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [get, create, update, delete]
 ---
+# Only for `quarantine` with cage_delete_pods. Bind it with a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-delete-pods
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
+---
 # Only for `remove`, and optional. To know that a namespace holds nothing foreign it must list every kind, Secrets
 # too. Without this role the namespace is kept.
 apiVersion: rbac.authorization.k8s.io/v1

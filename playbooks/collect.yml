@@ -16,6 +16,8 @@
         - name: Fold new events into the evidence
           agentcage.fleet.tetragon_collect:
             webhook: "{{ cage_webhook | default(omit, true) }}"
+            events_dest: "{{ cage_events_dest | default(omit, true) }}"
+            events_headers: "{{ cage_events_headers | default(omit, true) }}"
             defer_errors: true
           register: tetragon_collect_result
 
@@ -33,6 +35,8 @@
     - name: Fetch the record of names
       agentcage.fleet.jail_collect:
         dest: "{{ cage_output | default('output', true) }}"
+        events_dest: "{{ cage_events_dest | default(omit, true) }}"
+        events_headers: "{{ cage_events_headers | default(omit, true) }}"
         defer_errors: true
       become: true
       register: jail_collect_result
@@ -48,6 +52,8 @@
       agentcage.fleet.jail_collect:
         dest: "{{ cage_output | default('output', true) }}"
         results: "{{ cage_results }}"
+        events_dest: "{{ cage_events_dest | default(omit, true) }}"
+        events_headers: "{{ cage_events_headers | default(omit, true) }}"
         defer_errors: true
       run_once: true
       register: jail_collect_pulled_result

@@ -1,5 +1,16 @@
 ---
 # What a workstation's own timer runs: converge, verify, and hand in the result.
+- name: Follow the inventory's quarantines, whatever errors its policies have
+  hosts: workstations
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Stop the listed teams, and release those that are no longer listed
+      agentcage.fleet.jail_quarantine:
+        state: exactly_listed
+        defer_errors: true
+      register: jail_quarantine_result
+
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
   vars:

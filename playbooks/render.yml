@@ -1,5 +1,5 @@
 ---
-# Writes each cluster's manifests to <cage_output>/<cluster>/<team>.yaml, without reaching any cluster.
+# Writes each cluster's manifests to <cage_output>/<cluster>/<team>.yaml, without changing any cluster.
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml
   vars:
@@ -14,3 +14,4 @@
     - name: Write one file for each team
       agentcage.fleet.render_manifests:
         dest: "{{ cage_output | default('output', true) }}/{{ inventory_hostname }}"
+        gated: "{{ cage_render_gated | default(false, true) }}"

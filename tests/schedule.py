@@ -8,6 +8,7 @@ SHARING_A_CLUSTER = ("test_admission", "test_converge", "test_login")
 LONGEST = (
     "integration/test_gateway",
     "integration/test_learning",
+    "integration/test_operations",
     "integration/test_workstation",
     "integration/test_verify_cluster",
     "molecule-clusters",
@@ -25,6 +26,7 @@ SLOW = (
     "test_faults_workstation.py::",
     "test_gateway.py::",
     "test_learning.py::",
+    "test_operations.py::",
     "test_pull.py::test_a_laptop_converges_itself",
     "test_real_homes.py::",
     "test_installed.py::test_the_main_job_runs_outside_the_checkout[newest]",

@@ -10,7 +10,7 @@
       network_policy_result, tracing_policy_result] | select('defined') }}
   tasks:
     - name: Roll out
-      when: __cage_results | selectattr('stopped', 'defined') | length == 0
+      when: not __cage_passed_over | default(false) and __cage_results | selectattr('stopped', 'defined') | length == 0
       block:
         - name: Check the cluster
           ansible.builtin.import_role:

@@ -45,6 +45,13 @@
           ansible.builtin.import_tasks: ../tasks/reach.yml
           when: __cage_visited
 
+        - name: Stop the teams that the inventory has in quarantine
+          agentcage.fleet.jail_quarantine:
+            state: listed
+            defer_errors: true
+          register: jail_quarantine_listed_result
+          when: cage_quarantined | default({}, true) | length > 0 and __cage_visited
+
       rescue:
         - name: Record the failure
           ansible.builtin.import_tasks: ../tasks/record_failure.yml

@@ -9,7 +9,7 @@
     status_code: [200, 201, 204]
   vars:
     __cage_url: "{{ __cage_dest.partition('?') }}"
-    __cage_types: {.html: text/html, .json: application/json, .xml: application/xml}
+    __cage_types: {.html: text/html, .json: application/json, .xml: application/xml, .prom: text/plain}
     ansible_become: false
   loop: "{{ __cage_files if __cage_dest is match('https?://') else [] }}"
   delegate_to: localhost

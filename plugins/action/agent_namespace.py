@@ -7,4 +7,4 @@ from ..plugin_utils._cluster import ClusterAction
 
 class ActionModule(ClusterAction):
     def step(self, rollout: Rollout) -> None:
-        namespace.run(rollout)
+        namespace.run(rollout, self.outboxes(rollout))

@@ -27,6 +27,14 @@ class ActionModule(ClusterAction):
         )
         canaries = settings if args["canaries"] and not rollout.check_mode else None
         records = verify.run(rollout, canaries, self.variables["inventory_hostname"], self.connect)
-        result, notes = outcome(self, rollout.policy, "cluster", records, check_mode=rollout.check_mode)
+        outboxes = self.outboxes(rollout)
+        result, notes = outcome(
+            self,
+            rollout.policy,
+            "cluster",
+            records,
+            check_mode=rollout.check_mode,
+            post=outboxes.post if outboxes else None,
+        )
         rollout.notes.append(*notes)
         return result

@@ -8,18 +8,28 @@ from ..module_utils._base import files
 from ..module_utils._base.errors import CageError, Message
 from ..module_utils._base.notes import Note
 from ..module_utils._cluster.rollout import offline
-from ..plugin_utils._action import POLICY_OPTIONS, CageAction, Result, Spec
+from ..module_utils._cluster.rollout.rollout import Rollout
+from ..module_utils._cluster.steps import render_gated
+from ..module_utils._kube.api import Api
+from ..plugin_utils._action import POLICY_OPTIONS, Result, Spec
+from ..plugin_utils._cluster import CONNECTION_OPTIONS, ClusterAction
 from ..plugin_utils._yaml import dump
 
 _HEADER = "# Rendered by agentcage.fleet from the inventory; edits are overwritten.\n"
 
 
-class ActionModule(CageAction):
-    argument_spec: ClassVar[Spec] = {**POLICY_OPTIONS, "dest": {"type": "path", "required": True}}
+class ActionModule(ClusterAction):
+    argument_spec: ClassVar[Spec] = {
+        **POLICY_OPTIONS,
+        **CONNECTION_OPTIONS,
+        "dest": {"type": "path", "required": True},
+        "gated": {"type": "bool", "default": False},
+    }
 
     def act(self) -> Result:
         policy, folder = self.policy("cluster"), os.path.realpath(self.args["dest"])
-        rendered, notes = offline.render(policy)
+        gated = render_gated.run(Rollout(Api(self._target()), policy, check_mode=True)) if self.args["gated"] else None
+        rendered, notes = offline.render(policy, gated)
         notes += (note for note in policy.notes if policy.selects(str(note.team)))
         paths, diff = [], []
         for stem, objects in rendered.items():

@@ -7,15 +7,21 @@ from typing import ClassVar
 from ansible.module_utils.urls import open_url
 
 from ..module_utils._base.errors import CageError
+from ..module_utils._cluster.gate.outboxes import ClusterOutboxes
 from ..module_utils._cluster.rollout.rollout import Rollout
 from ..module_utils._cluster.steps import collect
 from ..module_utils._gate.kills import ExplainedKill
 from ..plugin_utils._action import Result, Spec
 from ..plugin_utils._cluster import ClusterAction
+from ..plugin_utils._events import EVENT_OPTIONS, courier_for
 
 
 class ActionModule(ClusterAction):
-    argument_spec: ClassVar[Spec] = {**ClusterAction.argument_spec, "webhook": {"type": "str", "no_log": True}}
+    argument_spec: ClassVar[Spec] = {
+        **ClusterAction.argument_spec,
+        **EVENT_OPTIONS,
+        "webhook": {"type": "str", "no_log": True},
+    }
     lenient = True
 
     def _post(self, team: str, kills: Sequence[ExplainedKill], not_kept: int) -> None:
@@ -43,4 +49,7 @@ class ActionModule(ClusterAction):
             raise CageError(f"the webhook failed ({why}); the next collect sends these kills again", fix) from None
 
     def step(self, rollout: Rollout) -> Result:
-        return dict(collect.run(rollout, self._post if self.args["webhook"] else None))
+        courier = courier_for(self.args, check_mode=rollout.check_mode)
+        outboxes = ClusterOutboxes(rollout, self.variables["inventory_hostname"], courier) if courier else None
+        found = collect.run(rollout, self._post if self.args["webhook"] else None, outboxes)
+        return {**found, "events": courier.delivered if courier else 0}

@@ -26,3 +26,23 @@ options:
     type: bool
     default: false
 """
+
+    EVENTS = r"""
+options:
+  events_dest:
+    description:
+      - Where the record's OCSF events go, at least once. A folder on the controller, or a URL to POST them to.
+      - Without it no events are made.
+    type: str
+    version_added: 0.3.0
+  events_headers:
+    description: The headers of each POST, such as C(Authorization).
+    type: dict
+    default: {}
+    version_added: 0.3.0
+  events_timeout:
+    description: The seconds to wait for the receiver.
+    type: float
+    default: 20
+    version_added: 0.3.0
+"""

@@ -15,7 +15,7 @@ ROLES = (
     *("cluster_preflight", "agent_namespace", "runtime_class", "egress_gateway", "network_policy"),
     *("tracing_policy", "agent_workload"),
     *("cluster_removal", "tetragon_collect", "tetragon_review", "tetragon_rollback"),
-    *("jail_collect", "jail_collect_pulled"),
+    *("jail_collect", "jail_collect_pulled", "cluster_quarantine", "jail_quarantine", "jail_quarantine_listed"),
     *("jail_verify", "cluster_verify", "fleet_report", "pull_timer", "awx_controller"),
 )
 KEYS = (

@@ -26,6 +26,7 @@ options:
 extends_documentation_fragment:
   - agentcage.fleet.policy
   - agentcage.fleet.policy.notes
+  - agentcage.fleet.policy.events
   - agentcage.fleet.attributes
 """
 

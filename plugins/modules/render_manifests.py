@@ -12,14 +12,22 @@ author: The agentcage.fleet maintainers (@agentcage)
 description:
   - Writes C(<team>.yaml) for each team, on the controller, without reaching the cluster. C(cage_cluster_facts) stands
     in for what a rollout would find out.
-  - Of the TracingPolicies only the observing one is rendered.
+  - Of the TracingPolicies only the observing one is rendered, unless O(gated) is true.
 options:
   dest:
     description: The folder to write to.
     type: path
     required: true
+  gated:
+    description:
+      - Read the cluster, and also render the monitoring and enforcing policies as far as the gate has passed them.
+      - It writes nothing to the cluster, and never takes a team a stage further.
+    type: bool
+    default: false
+    version_added: 0.3.0
 extends_documentation_fragment:
   - agentcage.fleet.policy
+  - agentcage.fleet.connection
   - agentcage.fleet.attributes
 """
 

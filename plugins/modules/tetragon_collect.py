@@ -20,6 +20,7 @@ options:
 extends_documentation_fragment:
   - agentcage.fleet.policy
   - agentcage.fleet.policy.notes
+  - agentcage.fleet.policy.events
   - agentcage.fleet.connection
   - agentcage.fleet.attributes
 """
@@ -51,6 +52,10 @@ kills:
   returned: success
   type: list
   elements: dict
+events:
+  description: How many events of the record were delivered.
+  returned: success
+  type: int
 bytes_read:
   description: The bytes read from the nodes.
   returned: success

@@ -52,7 +52,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    run_as_root(module, lambda: {"teams": names.of_fleet(module.params["fleet"], module.params["only"])})
+    run_as_root(module, lambda: names.of_fleet(module.params["fleet"], module.params["only"]))
 
 
 if __name__ == "__main__":

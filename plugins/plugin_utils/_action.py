@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import getpass
 import os
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -85,7 +86,29 @@ class CageAction(ActionBase):
         host = self._host(tracks)
         policy = resolve(host.variables, host.tracks, today())
         policy.problems += host.problems
-        fatal = [p for p in policy.problems if not lenient or p.path.startswith(("cage_only", "cage_fleet"))]
+        return self._accepted(policy, ("cage_only", "cage_fleet") if lenient else ("",), needs_only=needs_only)
+
+    def scope(self, *, needs_only: bool) -> Policy:
+        """Which teams of which fleet are meant. It reads no team, so it is quick and no error in one can stop it."""
+        given = {f"cage_{name}": self.args[name] for name in ("only", "fleet") if self.args.get(name)}
+        names: list[str] = [name for name in ("cage_only", "cage_fleet", "cage_quarantined") if name in self.variables]
+        values = {name: native(self.inventory.own[name]) for name in names if name not in given}
+        vital = ("cage_only", "cage_fleet") if needs_only else ("",)
+        return self._accepted(resolve({**values, **given}, (), today()), vital, needs_only=needs_only)
+
+    def who(self) -> str:
+        """Who is running this. AWX sets the awx_* variables."""
+        return str(self.variables.get("awx_user_name") or os.environ.get("SUDO_USER") or getpass.getuser())
+
+    @property
+    def keeps_record(self) -> bool:
+        """Whether events are wanted. Where they go may be a secret, which only `collect` needs."""
+        return "cage_events_dest" in self.variables and not self._task.check_mode
+
+    @staticmethod
+    def _accepted(policy: Policy, vital: tuple[str, ...], *, needs_only: bool) -> Policy:
+        """`vital` are the beginnings of the paths at which an error stops the action."""
+        fatal = [p for p in policy.problems if p.path.startswith(vital) and policy.is_stopped_by(p)]
         if fatal:
             raise PolicyError(fatal)
         if needs_only and not policy.only:

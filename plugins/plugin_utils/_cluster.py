@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import getpass
-import os
 from typing import ClassVar
 
 from ansible.utils.display import Display
 
 from ..module_utils._base.errors import CageError
 from ..module_utils._base.processes import run
+from ..module_utils._cluster.gate.outboxes import ClusterOutboxes
 from ..module_utils._cluster.rollout.rollout import Rollout
 from ..module_utils._kube import connection
 from ..module_utils._kube.api import Api
 from ..module_utils._kube.connection import Unreachable
+from ..module_utils._record.delivery import Courier
 from ._action import DEFER_OPTION, POLICY_OPTIONS, CageAction, Result, Spec
 from ._inventory import connection_variables
 from ._yaml import diff_of
@@ -81,15 +81,21 @@ class ClusterAction(CageAction):
 
     def actor(self) -> dict[str, str]:
         """Who is running this, for a team's history. AWX sets the awx_* variables."""
-        named = {"who": "awx_user_name", "job": "awx_job_id", "commit": "awx_project_revision"}
+        named = {"job": "awx_job_id", "commit": "awx_project_revision"}
         found = {key: str(self.variables[name]) for key, name in named.items() if self.variables.get(name)}
         folder = self.variables.get("inventory_dir")
         commit = run(["git", "rev-parse", "HEAD"], timeout=5, cwd=folder).stdout.strip() if folder else ""
         return {
-            "who": os.environ.get("SUDO_USER") or getpass.getuser(),
+            "who": self.who(),
             **({"commit": commit} if commit else {}),
             **found,
         }
+
+    def outboxes(self, rollout: Rollout) -> ClusterOutboxes | None:
+        """For an action that only adds events, which the next collection delivers."""
+        return (
+            ClusterOutboxes(rollout, self.variables["inventory_hostname"], Courier(None)) if self.keeps_record else None
+        )
 
     def act(self) -> Result:
         policy = self.policy(

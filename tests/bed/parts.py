@@ -26,6 +26,7 @@ FOR_TESTS_AS_ROOT: list[Part] = [
     programs.newest_controller,
     programs.wheels,
     programs.galaxy_importer,
+    programs.promtool,
 ]
 
 

@@ -21,6 +21,7 @@ GO = ("go-nocgo=1.26.3",)
 COREDNS = ("coredns=1.8.4",)
 # For the bed only: this version has known flaws, and enforces soundly for IPv4 alone.
 KUBE_ROUTER = "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router@v2.1.0"
+PROMETHEUS = ("prometheus=2.34.0",)
 NODE = ("nodejs=22.22.3",)
 OLDEST_PYTHON = ("python=3.9.23",)
 NEWEST_PYTHON = ("python=3.13", "pip")
@@ -41,6 +42,10 @@ def conda(name: str, specs: tuple[str, ...]) -> Path:
 
 def servers() -> Path:
     return conda("kubernetes", SERVERS) / "bin"
+
+
+def promtool() -> Path:
+    return conda("prometheus", PROMETHEUS) / "bin/promtool"
 
 
 def coredns() -> Path:

@@ -6,7 +6,7 @@ import sys
 from tests.bed import cache
 from tests.bed.bed import Bed
 
-from . import baseline, clusters, collect, launch, proxies, review, workstations
+from . import baseline, clusters, collect, launch, operations, proxies, review, workstations
 
 PARTS = {
     "clusters": clusters.fifty,
@@ -18,6 +18,7 @@ PARTS = {
     "gateway": proxies.the_gateway,
     "proxy": proxies.the_launchers,
     "review": review.run,
+    "operations": operations.run,
     "baseline": baseline.run,
     "collect": collect.run,
 }

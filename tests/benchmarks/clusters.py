@@ -22,7 +22,7 @@ _SKIP = "--skip-tags=tracing_policy"  # a node holds only 128
 _numbers = itertools.count()
 
 
-def _inventory(bed, cluster, count):
+def inventory_of(bed, cluster, count):
     def team(number):
         egress = [{"cidr": f"192.0.2.{number % 250}", "ports": [443]}, {"namespace": "inference", "ports": [8000]}]
         workloads = [{"name": "agent", "image": "registry.example.org/agent:1", "replicas": 0}]
@@ -33,14 +33,14 @@ def _inventory(bed, cluster, count):
 
 
 def _ours(bed, cluster, count, *arguments, changes):
-    cost = playbook(bed, "clusters.yml", "-i", _inventory(bed, cluster, count), *arguments)
+    cost = playbook(bed, "clusters.yml", "-i", inventory_of(bed, cluster, count), *arguments)
     assert ("changed=0" not in cost.output) == changes, cost.output
     return cost
 
 
 def _rendered(bed, cluster, count):
     folder = bed.folder / f"rendered-{count}"
-    playbook(bed, "render.yml", "-i", _inventory(bed, cluster, count), "-e", f"cage_output={folder}")
+    playbook(bed, "render.yml", "-i", inventory_of(bed, cluster, count), "-e", f"cage_output={folder}")
     return [
         item for path in sorted(folder.glob("c/*.yaml")) for item in yaml.load_all(path.read_text(), yaml.CSafeLoader)
     ]

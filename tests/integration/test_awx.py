@@ -125,7 +125,9 @@ def test_rolling_out_and_drift(tower):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize(("name", "blank"), [("promote", ""), ("rollback", None), ("remove", " , ")])
+@pytest.mark.parametrize(
+    ("name", "blank"), [("promote", ""), ("rollback", None), ("remove", " , "), ("quarantine", ""), ("release", "")]
+)
 def test_a_blank_answer_never_means_every_team(cluster, tower, name, blank):
     before = cluster.snapshot()
     job = tower.job(name, cage_only=blank, cage_approved_digest=blank, cage_workflow="false")
@@ -181,10 +183,18 @@ def test_sliced_jobs_give_one_report_that_outlives_them(bed, tower, tmp_path):
     assert (
         gzip.decompress(base64.b64decode(artifact["files"]["report.html"])) == (tmp_path / "report.html").read_bytes()
     )
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["junit.xml", "report.html", "report.json"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "junit.xml",
+        "metrics.prom",
+        "report.html",
+        "report.json",
+    ]
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["teams"]["a"]["workstation"]["secrets"] == {"state": "verified", "hosts": {"verified": 2}}
     assert [host["silence"] for host in report["hosts"]] == [None] * 3
 
     assert "unknown" in tower.job("verify", cage_only="b", cage_fail_on_unknown="false").succeeded().output
+    tower.job("quarantine", cage_only="a", cage_reason="A drill", cage_delete_pods="").succeeded()
+    assert "A drill" in tower.job("site", cage_only="a").output
+    assert "in quarantine" not in tower.job("release", cage_only="a").succeeded().output
     assert tower.launched == {item["name"] for item in awx.listed(tower.url, "job_templates")} - {"theirs"}

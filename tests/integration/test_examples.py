@@ -17,11 +17,12 @@ BEFORE_ROLES = {
     "workstations": (
         "validate_policy bubblewrap ai_jail jail_policy agent_bootstrap jail_launchers pull_timer "
         "tetragon_baseline workstation_info workstation_proof managed_files "
-        "workstation_names jail_collect jail_review"
+        "workstation_names jail_collect jail_review workstation_quarantine jail_quarantine policy_plan"
     ),
     "clusters": (
         "policy_info cluster_preflight agent_namespace runtime_class egress_gateway network_policy tracing_policy "
-        "agent_workload tetragon_collect tetragon_review tetragon_rollback render_manifests awx_objects"
+        "agent_workload tetragon_collect tetragon_review tetragon_rollback render_manifests awx_objects "
+        "cluster_quarantine"
     ),
 }
 ROLES = (

@@ -18,6 +18,7 @@ from tests.bed import container_images, internet, node
 from tests.bed.control_plane import BEST_CRDS
 from tests.bed.processes import wait_for
 from tests.harness import identity, play, roll_out
+from tests.ocsf_schema import codes_of
 
 pytestmark = pytest.mark.root
 
@@ -53,7 +54,9 @@ class Fleet:
         internet.add_repositories(self.internet, "payments/app", "payments/agent-fork")
         for archive in (container_images.envoy(), container_images.coder()):
             node.load_image(self.cluster, archive)
-        self.kubeconfig = identity(self.cluster, "fleet", "agentcage", "agentcage-verify", "agentcage-gateway")
+        self.kubeconfig = identity(
+            self.cluster, "fleet", "agentcage", "agentcage-verify", "agentcage-gateway", "agentcage-delete-pods"
+        )
         self.payments = {
             "egress": list(EGRESS),
             "cluster": {"namespace": "payments", "gateway": True, "workloads": [CODER]},
@@ -230,6 +233,44 @@ def test_a_change_is_validated_first_and_cuts_no_tunnel(fleet, monkeypatch):
     del fleet.payments["learn_until"]
     assert "the gateway now refuses names that are in use: data.example.org:443" in fleet.change().said("warning")
     assert not fleet.reaches("https://data.example.org/ok")
+
+
+def test_a_quarantine_cuts_the_tunnels_keeps_the_pod_and_says_what_survives(fleet):
+    def growing():
+        sizes = fleet.in_pod("wc -c /tmp/by-*; sleep 1; wc -c /tmp/by-*").stdout.splitlines()
+        return [line.split()[1] for line in sizes[:2] if line.split() not in map(str.split, sizes[3:])]
+
+    fleet.variables["cage_events_dest"] = events = fleet.bed.folder / "events"
+    fleet.payments["egress"].append({"cidr": internet.PUBLIC, "ports": [8443]})
+    fleet.play("clusters").succeeded()
+    fleet.internet.run("rm /tmp/enough")
+    ways = {"gateway": "https://eu.pkg.example.org", "itself": f"-k --noproxy '*' https://{internet.PUBLIC}:8443"}
+    for name, way in ways.items():
+        fleet.in_pod(f"setsid curl -sSN {way}/trickle >/tmp/by-{name} 2>/dev/null </dev/null &")
+    wait_for("both downloads", lambda: len(growing()) == 2, 20)
+    assert not fleet.reaches("https://last.example.net/ok")
+
+    only = ("-e", "cage_only=payments")
+    assert "1 pod is kept for inspection" in fleet.play("quarantine", *only).succeeded().summary
+    wait_for("the tunnel's end", lambda: growing() == ["/tmp/by-itself"], 45)
+    assert [name for name, way in ways.items() if fleet.reaches(f"{way}/ok")] == []
+    assert fleet.in_pod("timeout 3 getent hosts kubernetes.default.svc").returncode
+    (pod,) = fleet.cluster.get("pods", "-n", "payments")["items"]
+    (fleet.bed.folder / "pod.json").write_text(
+        json.dumps({**pod, "metadata": {"name": "new", "labels": pod["metadata"]["labels"]}})
+    )
+    refused = fleet.cluster.try_kubectl("create", "-n", "payments", "-f", str(fleet.bed.folder / "pod.json"))
+    assert "exceeded quota: agentcage-quarantine" in refused.stderr
+    fleet.play("quarantine", *only, "-e", "cage_delete_pods=true").succeeded()
+    wait_for("the pod's end", lambda: not fleet.cluster.get("pods", "-n", "payments")["items"], 30)
+
+    fleet.play("release", *only).succeeded()
+    wait_for("the way out", lambda: fleet.reaches("https://eu.pkg.example.org/ok"), 60)
+    fleet.play("collect")
+    recorded = [json.loads(line) for path in events.iterdir() for line in path.read_text().splitlines()]
+    assert set(codes_of(recorded)) >= {"refusal", "quarantine", "release"}
+    assert sum("last.example.net:443 was refused" in event["message"] for event in recorded) == 1
+    fleet.payments["egress"].pop()
 
 
 def test_a_real_key_in_a_pod_and_a_gateway_that_is_down_fail_verify(fleet):

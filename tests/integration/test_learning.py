@@ -7,13 +7,18 @@ import datetime
 import json
 import re
 import shlex
+import shutil
+import subprocess
+from collections import Counter
 
 import pytest
 import yaml
 
 from tests.bed import internet, programs
 from tests.bed.cache import REPO
+from tests.bed.processes import wait_for
 from tests.harness import play
+from tests.ocsf_schema import codes_of
 
 pytestmark = pytest.mark.root
 
@@ -149,6 +154,51 @@ def test_the_results_that_laptops_hand_in_serve_as_well(fleet, tmp_path):
     fleet.play("collect", ENFORCING, **pulled).succeeded()
     review = fleet.play("review", ENFORCING, cage_output=str(tmp_path)).succeeded().output
     assert "packages.example.org:443: 5 calls on 2 hosts" in review
+
+
+def test_a_quarantine_stops_the_teams_jails_and_no_other(fleet):
+    host, only = fleet.home, ("-e", "cage_only=payments", "--limit=home")
+    both = {**ENFORCING, "cage_team_audit": {"workstation": {"projects": ["~/audit/*"]}}}
+    host.run("mkdir -p audit/vendor", "dev1")
+    fleet.play("site", both, "--limit=home").succeeded()
+    starts = {"src/app": ("cage-run", "/usr/local/bin/ai-jail --"), "audit/vendor": ("cage-run",)}
+    for number, (folder, start) in enumerate((folder, one) for folder, own in starts.items() for one in own):
+        host.run(f"cd {folder}; setsid {start} sleep 60{number} </dev/null >/tmp/said{number} 2>&1 &", "dev1")
+    wait_for("the jails", lambda: host.attempt("pgrep -cx sleep").stdout == "3\n", 10)
+
+    fleet.play("quarantine", {"cage_team_payments": "broken"}, *only, "-e", "cage_reason=a key has leaked").succeeded()
+    assert host.run("pgrep -ax sleep | cut -d' ' -f3") == "602\n"
+    assert "the jail was stopped, as team payments is in quarantine" in host.run("cat /tmp/said0")
+    fleet.play("site", both, "--limit=home").succeeded()
+    for command in ("cage-run true", "cage-untrusted true", "ai-jail -- true"):
+        refused = host.attempt(f"cd src/app && {command}", "dev1")
+        assert (refused.returncode, "a key has leaked" in refused.stderr) == (126, True)
+    host.run("cd audit/vendor && cage-run true", "dev1")
+    assert "payments: the team is in quarantine" in fleet.play("verify", both, "--limit=home").succeeded().summary
+
+    fleet.play("release", both, *only).succeeded()
+    assert fetch(host, "https://packages.example.org/ok").stdout == "ok\n"
+    host.run("pkill -x sleep")
+    fleet.play("remove", both, "-e", "cage_only=audit", "--limit=home").succeeded()
+
+
+def test_a_laptop_that_pulls_follows_the_inventorys_list_whatever_errors_it_has(fleet):
+    broken = {"cage_team_payments": "broken"}
+    assert fleet.play("pull", broken, "--limit=home", cage_quarantined={"payments": "listed"}).code
+    assert "by the inventory: listed" in jailed(fleet.home, "true").stderr
+    fleet.play("pull", broken, "--limit=home")
+    assert jailed(fleet.home, "true").returncode == 0
+
+
+def test_the_record_has_each_refusal_and_order_once_and_the_manuals_query_reads_it(fleet):
+    for _ in range(2):
+        fleet.play("collect", ENFORCING, "--limit=home", cage_events_dest=str(fleet.output / "events")).succeeded()
+    events = [json.loads(line) for path in fleet.output.glob("events/*") for line in path.read_text().splitlines()]
+    assert Counter(codes_of(events)) == {"refusal": 5, "quarantine": 2, "release": 2}
+    if shutil.which("jq"):
+        (query,) = re.findall(r"(?s)```sh\n(jq .*') /var", (REPO / "docs/record.md").read_text())
+        shown = subprocess.check_output(f"{query} {fleet.output}/events/*", shell=True, text=True)
+        assert "\thome\trefusal\tdata.example.org:80 was refused 1 time" in shown
 
 
 def test_a_record_that_cant_be_written_fails_visibility(fleet):

@@ -151,7 +151,12 @@ def test_the_report_works_from_partial_data(fleet):
     assert (states(report), set(states(report, 1).values())) == (ALL_GOOD, {"unknown"})
     assert [(item["kind"], item["hosts"]) for item in report["attention"]] == [("silent", ["gone"]), ("drift", ["w"])]
     assert "50-agentcage.json would be written" in report["hosts"][0]["teams"]["a"]["drift"][0]
-    assert sorted(path.name for path in fleet.output.glob("archive/*/*")) == ["junit.xml", "report.html", "report.json"]
+    assert sorted(path.name for path in fleet.output.glob("archive/*/*")) == [
+        "junit.xml",
+        "metrics.prom",
+        "report.html",
+        "report.json",
+    ]
 
     away = {"w": {"ansible_host": "gone"}}
     report = fleet.report(hosts=away)

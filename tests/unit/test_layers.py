@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[2] / "plugins/module_utils"
 
 _OF_A_CLUSTER = ("_base", "_policy", "_manifests", "_tetragon", "_gateway", "_kube")
-_OF_THE_GATE = (*_OF_A_CLUSTER, "_controls", "_evidence", "_usage", "_gate", "_cluster.rollout")
+_OF_THE_GATE = (*_OF_A_CLUSTER, "_controls", "_evidence", "_usage", "_gate", "_record", "_cluster.rollout")
 # A package, or a single module of one.
 MAY_IMPORT = {
     "_base": (),
@@ -17,6 +17,8 @@ MAY_IMPORT = {
     "_controls": ("_base",),
     "_policy": ("_base", "_jail"),
     "_summary": ("_base",),
+    "_record": ("_base", "_controls"),
+    "_plan": ("_base", "_jail", "_policy"),
     "_awx": ("_base",),
     "_workstation_plan": ("_base", "_jail", "_policy", "_controls", "_workstation_host.records"),
     "_workstation_host": ("_base", "_jail", "_controls"),

@@ -12,7 +12,9 @@ import sys
 import jsonschema
 import pytest
 from ansible_collections.agentcage.fleet.plugins import module_utils
+from ansible_collections.agentcage.fleet.plugins.module_utils._base import quarantine
 from ansible_collections.agentcage.fleet.plugins.module_utils._base.errors import CageError, NewerFormat
+from ansible_collections.agentcage.fleet.plugins.module_utils._base.quarantine import QuarantineLog
 from ansible_collections.agentcage.fleet.plugins.module_utils._base.stored import StoredFormat
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.gate import store
 from ansible_collections.agentcage.fleet.plugins.module_utils._controls.records import Findings
@@ -24,6 +26,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._jail.proxy import
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail.teams import Entry, Spec
 from ansible_collections.agentcage.fleet.plugins.module_utils._kube.defaults import same_spec
 from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.objects import Owner, name_of
+from ansible_collections.agentcage.fleet.plugins.module_utils._record import outbox, outbox_files
 from ansible_collections.agentcage.fleet.plugins.module_utils._report import fleet, name_files, output, results
 from ansible_collections.agentcage.fleet.plugins.module_utils._tetragon.verdict import matching, outcome
 from ansible_collections.agentcage.fleet.plugins.module_utils._workstation_host import ledger
@@ -234,13 +237,15 @@ SMALL_FORMATS = {
         (keys, "gateway-certificates", certificates_again),
         (record, "developer-names", lambda path: record.read(str(path)).to_data()),
         (upstream, "company-proxy", proxy_again),
+        (outbox, "outbox", lambda path: outbox_files.read(str(path)).to_data()),
+        (quarantine, "quarantine", lambda path: json.loads(QuarantineLog.from_text(path.read_text(), "it").to_text())),
         (name_files, "host-names", host_names_again),
     )
 }
 
 
 @pytest.mark.parametrize(("path", "again"), SMALL_FORMATS.values(), ids=lambda value: getattr(value, "stem", ""))
-def test_a_file_of_the_gateway_or_the_proxy_is_opened_and_saved_with_nothing_lost(path, again):
+def test_each_small_format_is_opened_and_saved_with_nothing_lost(path, again):
     assert lost(content(path), again(path)) == []
 
 

@@ -199,11 +199,9 @@ def test_tools_keep_their_registry_and_lose_their_credentials(launcher, own_file
     assert done.stdout == "https://packages.example.org/\nindex-url = https://pypi.example.org/simple\n"
 
 
-def test_a_refused_host_is_named_once_and_no_prompt_is_logged(host, launcher, clone):
+def test_a_refused_host_is_named_in_one_line_and_no_prompt_is_logged(host, launcher, clone):
     fetch = "for name in data.example.org packages.example.org; do git ls-remote https://$name/a.git; done # a prompt"
     said = launcher(fetch, clone).stderr
-    assert (
-        "refused data.example.org. Fix: if the work needs that, add to cage_team_payments: egress: [{host: data" in said
-    )
-    assert "refused" not in launcher(fetch, clone).stderr
-    assert "a prompt" not in host.run("cat .local/share/ai-jail/history.jsonl", "dev1")
+    (line,) = (line for line in said.splitlines() if "refused" in line)
+    assert "refused data.example.org. Fix: run cage-why; if the work needs that, add to cage_team_payments: " in line
+    assert host.attempt("grep -rs 'a prompt' .local/state/agentcage/names .local/share/ai-jail", "dev1").stdout == ""

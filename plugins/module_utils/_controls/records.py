@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._base.commands import command
 from .._base.errors import Message
+from .._base.quarantine import QuarantineLog
 from .._base.stored import Data, StoredFormat
 from .._base.tally import Tally
 from .._base.words import printable
@@ -62,6 +63,7 @@ class TeamRecord:
     drift: list[str] = field(default_factory=list)  # what the next rollout would change
     gate: Standing | None = None  # on a cluster that observes the team
     names: Tally | None = None  # what its gateway or its launchers have recorded
+    quarantine: QuarantineLog = field(default_factory=QuarantineLog)
 
     @property
     def obstacles(self) -> list[Message]:
@@ -104,4 +106,6 @@ def newest(one: TeamRecord, other: TeamRecord, now: float) -> TeamRecord:
 
     later = max(other, one, key=lambda record: rank(record.look))
     probe = max(filter(None, (other.probe, one.probe)), key=rank, default=None)
-    return TeamRecord(later.look, probe, later.drift, later.gate, later.names or one.names or other.names)
+    return TeamRecord(
+        later.look, probe, later.drift, later.gate, later.names or one.names or other.names, later.quarantine
+    )

@@ -7,7 +7,7 @@ from typing import Literal
 
 from .._base.errors import Message
 
-BlindCause = Literal["unreadable", "without_pod", "cut_short", "settings"]
+BlindCause = Literal["unreadable", "without_pod", "cut_short", "settings", "quarantine"]
 
 _MESSAGES: dict[BlindCause, Message] = {
     "unreadable": Message(
@@ -18,6 +18,7 @@ _MESSAGES: dict[BlindCause, Message] = {
     ),
     "cut_short": Message("{} is an archive that breaks off", "replace it with a whole copy, or take it away"),
     "settings": Message("{}", "give Tetragon the values of docs/tetragon-values.yml"),
+    "quarantine": Message("{} was in quarantine", "let the team work for a whole window"),
 }
 
 

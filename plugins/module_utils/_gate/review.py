@@ -65,6 +65,7 @@ class Review:
             unused=conduct.unused[:_MOST_ROWS],
             rows_left_out=sum(max(0, length - _MOST_ROWS) for length in lengths),
             kills=[KillNotice(kill.at, kill.text) for kill in conduct.kills],
+            kill_count=self.case.evidence.kill_count if self.case.evidence else 0,
         )
 
     def to_data(self) -> Data:

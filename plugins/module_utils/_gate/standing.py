@@ -34,6 +34,7 @@ _LAYOUT = {
     "would_stop": [{**_SEEN, "what": str, "rule": str, "expected": Maybe(str)}],
     "unused": [str],
     "rows_left_out": int,
+    "kill_count": Maybe(int),
     "kills": [{"at": float, "text": str}],
 }
 
@@ -108,6 +109,7 @@ class Standing:
     unused: list[str]
     rows_left_out: int  # of the three lists above
     kills: list[KillNotice]
+    kill_count: int = 0  # of all, of which `kills` are the latest
 
     def to_data(self) -> Data:
         return {
@@ -144,4 +146,5 @@ class Standing:
             unused=data["unused"],
             rows_left_out=data["rows_left_out"],
             kills=[KillNotice(**kill) for kill in data["kills"]],
+            kill_count=data.get("kill_count") or len(data["kills"]),
         )

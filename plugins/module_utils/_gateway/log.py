@@ -7,6 +7,7 @@ doesn't reach back to the last line that was read has been rotated.
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -31,6 +32,13 @@ class LogLine(NamedTuple):
     @property
     def time(self) -> float:
         return seconds(self.stamp)
+
+
+class StoppedCall(NamedTuple):
+    call: Call
+    line: str  # tells it from any other
+    time: float
+    pod: str
 
 
 def lines_in(log: bytes) -> Iterator[LogLine]:
@@ -73,8 +81,8 @@ class GatewayRecord:
 
     def fold(
         self, container: str, started: float, lines: Iterable[LogLine], pod_at: Callable[[str, float], str]
-    ) -> None:
-        """`lines` begin no later than the container's cursor, unless they were rotated away."""
+    ) -> list[StoppedCall]:
+        """`lines` begin no later than the container's cursor, unless they were rotated away. Returns the refusals."""
         cursor, listed = self.cursors.get(container), list(lines)
         stamps, reached = [line.stamp for line in listed], seconds(cursor) if cursor else started
         if cursor in stamps:
@@ -84,10 +92,16 @@ class GatewayRecord:
             is_from_the_start = reached == started and listed and listed[0].time - started <= _FIRST_LINE_WITHIN
             if listed and not is_from_the_start:
                 self.note_gap(reached, listed[0].time, "rotated")
+        stopped, alike = [], Counter[str]()
         for line in listed:
             if call := _call(line.fields):
-                self.tally.add(call, line.time, pod_at(str(line.fields.get("source") or ""), line.time))
+                pod = pod_at(str(line.fields.get("source") or ""), line.time)
+                self.tally.add(call, line.time, pod)
+                if call.verdict not in ("allowed", "learned"):
+                    alike[line.stamp] += 1  # lines that were written together share their stamp
+                    stopped.append(StoppedCall(call, f"{container} {line.stamp} {alike[line.stamp]}", line.time, pod))
             self.cursors[container] = line.stamp
+        return stopped
 
     def note_unread(self, container: str, started: float, now: float) -> None:
         """Until a later collection reads it after all, or finds it gone."""

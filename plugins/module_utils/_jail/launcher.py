@@ -9,11 +9,12 @@ from __future__ import annotations
 import glob
 import os
 import sys
+from functools import partial
 from typing import NoReturn
 
 from .._base.errors import CageError
 from .._base.words import printable
-from . import policy_file
+from . import policy_file, quarantine
 from .agents import BY_PROGRAM, Agent
 from .editors import EDITORS, EXTENSIONS, IN_EDITOR
 from .exposure import expand
@@ -57,7 +58,12 @@ class Launcher:
     def _site(self, *, untrusted: bool = False) -> site.Site:
         return site.find(self._projects, os.getcwd(), os.environ.get("AGENTCAGE_TEAM"), untrusted=untrusted)
 
+    def _require_no_quarantine(self, team: str) -> None:
+        if refusal := quarantine.refusal(quarantine.teams_behind(team, self._policy.teams)):
+            raise refusal
+
     def _start(self, where: site.Site, order: Order) -> int:
+        self._require_no_quarantine(where.team)
         is_trial = self._store.is_scratch and os.environ.get("AGENTCAGE_ON_TRIAL")
         binary = self._policy.on_trial if is_trial else self._policy.ai_jail
         if not binary:
@@ -67,7 +73,8 @@ class Launcher:
         order = order._replace(has_piped_input=os.isatty(1) and not os.isatty(0))
         listener = proxying.listen() if HAS_MOUNTS else None
         port = listener.getsockname()[1] if listener else None
-        return running.run(Plan(binary, self._projects, where, self._store, dict(os.environ), order, port), listener)
+        plan = Plan(binary, self._projects, where, self._store, dict(os.environ), order, port)
+        return running.run(plan, listener, partial(self._require_no_quarantine, where.team))
 
     def _named(self, name: str) -> Agent:
         if name not in self._agents:
@@ -125,6 +132,8 @@ class Launcher:
         from .why import USAGE, Why
 
         where = self._site()
+        if refusal := quarantine.refusal(quarantine.teams_behind(where.team, self._policy.teams)):
+            running.say(refusal)
         order = Order(["/bin/sh"], next(iter(roster([where.spec]).values()), None))
         port = PROXY_PORT if peer.is_available() else None  # any would do, as nothing is started
         why = Why(Plan(self._policy.ai_jail, self._projects, where, self._store, dict(os.environ), order, port))
@@ -132,6 +141,12 @@ class Launcher:
         lines = [f"Usage: {USAGE}"] if is_question else map(why.about, words) if words else why.lately()
         print(*map(printable, lines), sep="\n", flush=True)
         return 0
+
+    def _team_here(self) -> str:
+        try:
+            return self._site(untrusted=True).team
+        except CageError:
+            return site.NO_TEAM
 
     def ai_jail(self, arguments: list[str]) -> int:
         """By itself ai-jail gives an agent no login, as it would be the developer's own. So a launcher takes over."""
@@ -148,6 +163,8 @@ class Launcher:
             running.say(f"with ai-jail's own options {name} has no login or history. Fix: type {name} alone")
         if has_own_store(self._policy.ai_jail):
             raise CageError("ai-jail 3 is for the launchers only", f"use {RUN}, or type the agent's name")
+        if os.path.exists(quarantine.FOLDER):
+            self._require_no_quarantine(self._team_here())
         return _as_it_is(self._policy.ai_jail, ["ai-jail", *arguments])
 
 

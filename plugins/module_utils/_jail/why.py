@@ -75,7 +75,7 @@ class Why:
             why = "it leads to a private address" if is_inward else "the policy doesn't list it"
             return f"no, {why}. {self._way_to_allow(name, is_private=is_inward)}"
         if is_inward:
-            return "no, it leads to this machine or to the metadata service, which no setting opens."
+            return "no, it leads to loopback or to the metadata service, which no setting opens."
         if verdict == "learned":
             until = self._site.spec["learn_until"]
             return f"yes, by learn_until, through {until}. {self._way_to_allow(name, is_private=False)}"

@@ -107,10 +107,15 @@ class ObjectWriter(abc.ABC):
         else:
             self._create(wanted)
 
-    def delete(self, live: Object) -> None:
+    def delete(self, live: Object, grace: int | None = None) -> None:
+        """`grace` is the seconds that a pod gets to end, in the place of its own."""
         if "deletionTimestamp" in live["metadata"]:
             return
-        options = {"propagationPolicy": "Background", "preconditions": {"uid": live["metadata"]["uid"]}}
+        options = {
+            "propagationPolicy": "Background",
+            "preconditions": {"uid": live["metadata"]["uid"]},
+            "gracePeriodSeconds": grace,
+        }
         try:
             if not self.check_mode:
                 self.api.request("DELETE", path_of(live), options)

@@ -64,19 +64,35 @@ def _lost_canaries(name: str, hosts: list[Host], policies: Mapping[str, Policy])
             yield Problem(team_name, f"{after.origin}.team", f"{where} has no team '{canary}'", fix)
 
 
-def errors(
-    hosts: list[Host], policies: Mapping[str, Policy], *, only_known: bool = True, whole: bool = True
-) -> list[str]:
-    """Each fault once, with the hosts that have it. References lead somewhere only in a `whole` inventory."""
-    teams = {name for policy in policies.values() for name in policy.teams}
-    found: dict[Problem, list[str]] = {}
+def _problems(
+    hosts: list[Host], policies: Mapping[str, Policy], *, only_known: bool, whole: bool
+) -> Iterator[tuple[Problem, str]]:
+    """Each with a host that has it. References lead somewhere only in a `whole` inventory."""
+    teams = {name for policy in {id(own): own for own in policies.values()}.values() for name in policy.teams}
     for host in hosts:
         policy = policies[host.name]
         canaries = _lost_canaries(host.name, hosts, policies) if "cluster" in host.tracks else ()
         references = (*canaries, *_dangling(host, policy, teams, only_known=only_known)) if whole else ()
-        for problem in dict.fromkeys((*host.problems, *policy.problems, *references)):
-            found.setdefault(problem, []).append(host.name)
+        yield from ((problem, host.name) for problem in dict.fromkeys((*host.problems, *policy.problems, *references)))
+
+
+def errors(
+    hosts: list[Host], policies: Mapping[str, Policy], *, only_known: bool = True, whole: bool = True
+) -> list[str]:
+    """Each fault that stops the run, once, with the hosts that have it."""
+    found: dict[Problem, list[str]] = {}
+    for problem, host in _problems(hosts, policies, only_known=only_known, whole=whole):
+        # A misspelt cage_overrides_<name> may be meant for a team that the run takes.
+        if policies[host].is_stopped_by(problem) or problem.team not in policies[host].teams:
+            found.setdefault(problem, []).append(host)
     return [f"{problem} (on {some(names)})" for problem, names in found.items()]
+
+
+def _left_out_errors(hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Note]:
+    teams = (problem.team for host in hosts for problem in (*host.problems, *policies[host.name].problems))
+    if faulty := sorted(set(filter(None, teams))):
+        what = f"the policies of teams that this run leaves out have errors: {some(faulty, 10)}"
+        yield Note("warning", str(Message(what, "run without cage_only to see them")))
 
 
 def _uncaged(hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Message]:
@@ -91,6 +107,7 @@ def _uncaged(hosts: list[Host], policies: Mapping[str, Policy]) -> Iterator[Mess
 
 def notes(hosts: list[Host], policies: Mapping[str, Policy], *, whole: bool = True) -> Iterator[Note]:
     """What the policies say, and each way in which a team or a host ends up with no cage."""
+    yield from _left_out_errors(hosts, policies)
     yield from (warning for host in hosts for warning in host.warnings)
     yield from (Note("warning", str(message)) for message in _uncaged(hosts, policies))
     placed = {(name, track) for host in hosts for track in host.tracks for name in policies[host.name].on_track(track)}

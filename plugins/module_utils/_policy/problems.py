@@ -18,6 +18,7 @@ class Problem:
     path: str
     what: str
     fix: str
+    other_team: str | None = None  # the one that it collides with
 
     def __str__(self) -> str:
         team = f"team {self.team}: " if self.team else ""

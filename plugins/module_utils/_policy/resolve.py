@@ -10,13 +10,14 @@ from typing import Any
 
 from .._base.errors import Message
 from .._base.notes import Note
+from .._base.quarantine import QuarantineOrder
 from .._base.suggestions import suggest
 from . import fingerprint
 from .cluster import Cluster, gateway_namespace
 from .egress import TRACKS, Destination, Track
 from .facts import FACTS
 from .floor import FLOOR, Floor, FloorException, judge
-from .kinds import BAD, Kind, ListOf, Place
+from .kinds import BAD, Kind, ListOf, MapOf, Place
 from .kubernetes import IMAGE, OBJECT_NAME
 from .limits import MOST_TEAMS
 from .network import Network
@@ -29,12 +30,13 @@ from .workstation import USERS
 
 _PILOT = pattern("number of hosts", r"[1-9][0-9]*%?", "write a number or a percentage, such as 5 or 10%")
 _UNCAGED = Message("the team has no workstation or cluster key, so nothing is caged", "add one of them")
+_QUARANTINED = MapOf(TEAM_NAME, TEXT)
 _ONLY = ListOf(TEAM_NAME, commas=True)
 
 
 @dataclass
 class Policy:
-    """All of a host's teams. `only` narrows what a run touches, never what is validated."""
+    """All of a host's teams. `only` narrows what a run touches, and whose errors stop it."""
 
     fleet: str
     teams: dict[str, Team] = field(default_factory=dict)
@@ -44,6 +46,8 @@ class Policy:
     gate_identities: tuple[str, ...] = ()
     exceptions: tuple[FloorException, ...] = ()
     forbidden: tuple[str | Network, ...] = ()  # by the floor, and so never learnt
+    floor: Floor = field(default_factory=lambda: FLOOR.parse({}, Place(None, "cage_floor", [])))
+    quarantined: dict[str, str] = field(default_factory=dict)  # each team's reason
     upstream_proxy: UpstreamProxy | None = None
     ca_certificates: str = ""
     gateway_image: str | None = None
@@ -55,6 +59,14 @@ class Policy:
 
     def selects(self, team: str) -> bool:
         return not self.only or team in self.only
+
+    def is_stopped_by(self, problem: Problem) -> bool:
+        """Not by the error of a team that the run leaves out, unless that team collides with one that it takes."""
+        return not problem.team or self.selects(problem.team) or problem.other_team in self.only
+
+    def listed_order(self, team: str, now: float) -> QuarantineOrder | None:
+        is_listed = team in self.quarantined and self.selects(team)
+        return QuarantineOrder(True, now, "the inventory", self.quarantined[team], True) if is_listed else None
 
     def on_track(self, track: Track) -> dict[str, Team]:
         return {name: team for name, team in self.teams.items() if getattr(team, track)}
@@ -139,7 +151,7 @@ def _add_users(policy: Policy, raw: Any) -> None:
                 if owner != name:
                     what = f"team {owner} claims {project.path} too, and {user_name} is in both"
                     fix = "keep it in one team, or limit the user's teams in cage_users"
-                    policy.problems.append(Problem(name, f"{project.origin}.path", what, fix))
+                    policy.problems.append(Problem(name, f"{project.origin}.path", what, fix, owner))
 
 
 def _check_namespaces(policy: Policy) -> None:
@@ -148,14 +160,16 @@ def _check_namespaces(policy: Policy) -> None:
     with_gateway = (
         (name, team.cluster) for name, team in policy.teams.items() if team.cluster and team.cluster.gateway
     )
-    owners = {gateway_namespace(cluster.namespace): f"{name}'s gateway" for name, cluster in with_gateway}
+    owners = {gateway_namespace(cluster.namespace): name for name, cluster in with_gateway}
+    of_gateways = set(owners)
     for name, team in policy.teams.items():
         if team.cluster and name not in unread:
             owner = owners.setdefault(team.cluster.namespace, name)
             if owner != name:
-                what = f"team {owner} has the namespace '{team.cluster.namespace}' too"
+                whose = f"{owner}'s gateway" if team.cluster.namespace in of_gateways else owner
+                what = f"team {whose} has the namespace '{team.cluster.namespace}' too"
                 policy.problems.append(
-                    Problem(name, f"{team.cluster.origin}.namespace", what, "give each team its own")
+                    Problem(name, f"{team.cluster.origin}.namespace", what, "give each team its own", owner)
                 )
 
 
@@ -185,7 +199,9 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[Track, ...], today: date
         SETTINGS[name].read(variables[name], place(name))
     limits = FLOOR.read(variables.get("cage_floor"), place("cage_floor"))
     floor = FLOOR.finish({} if limits is BAD else limits, place("cage_floor"))
-    policy.exceptions, policy.forbidden = floor.exceptions, floor.forbid_destinations
+    policy.floor, policy.exceptions, policy.forbidden = floor, floor.exceptions, floor.forbid_destinations
+    quarantined = _QUARANTINED.read(variables.get("cage_quarantined") or {}, place("cage_quarantined"))
+    policy.quarantined = {} if quarantined is BAD else quarantined
     _add_way_out(policy, variables)
     defaults = TEAM.read(variables.get("cage_defaults"), place("cage_defaults"))
 

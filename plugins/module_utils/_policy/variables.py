@@ -22,18 +22,20 @@ def _prefixed(words: str) -> tuple[str, ...]:
 
 
 _POLICY = _prefixed("defaults floor only fleet users cluster_facts gate_identities pilot")
-_POLICY += _prefixed("upstream_proxy ca_certificates gateway_image gateway_pull_secrets")
+_POLICY += _prefixed("upstream_proxy ca_certificates gateway_image gateway_pull_secrets quarantined")
 # Playbooks and roles read these. Their values are checked before anything changes.
 SETTINGS = {
     **dict.fromkeys(_prefixed("stale_after pull_every"), DURATION),
     **dict.fromkeys(_prefixed("report_keep report_gather may_be_offline fail_on_drift fail_on_unknown"), BOOLEAN),
+    **dict.fromkeys(_prefixed("fail_on_open delete_pods render_gated"), BOOLEAN),
 }
 # A near miss of one of these would change what is caged, or where, so it stops the run. Of any other, it only warns.
-_VITAL = (*_POLICY, *_prefixed("kubeconfig context connection output approved_digest webhook"))
+_VITAL = (*_POLICY, *_prefixed("kubeconfig context connection output approved_digest webhook events_dest"))
 ALL = (
     *_VITAL,
     *SETTINGS,
     *_prefixed("canary_image canary_pull_secrets results report_dest upload_headers shared_credential sliced workflow"),
+    *_prefixed("reason base events_headers"),
     *_prefixed("pull_url pull_branch pull_inventory pull_verify_commit pull_result_dest"),
     *_prefixed("awx_credentials awx_image awx_inventory awx_inventory_path awx_kubeconfig awx_organization"),
     *_prefixed("awx_prefix awx_schedules awx_scm_branch awx_scm_credential awx_scm_url awx_slices"),

@@ -65,8 +65,11 @@ def _of_host(host: HostSection, recent: str) -> Iterator[_Concern]:
     if host["silence"]:
         yield _Concern("silent", "No answer")
     for team, section in host["teams"].items():
+        if held := section["quarantine"]:
+            text = f"The team is in quarantine since {held['since'][:10]}, by {held['who']}: {held['reason']}"
+            yield _Concern("quarantine", text, f"when that is over, run {command('release', team)}", team)
         for concern in _of_controls(team, section):
-            if concern.kind == "failed" or not host["silence"]:  # its silence says why a control is unknown
+            if concern.kind == "failed" or not (host["silence"] or held):  # either says why a control is unknown
                 yield concern
         for obstacle in section["obstacles"]:
             yield _Concern("failed", f"The jail is in the way of {obstacle['text']}", obstacle["fix"], team)

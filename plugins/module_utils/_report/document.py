@@ -12,7 +12,7 @@ from .._usage.review import NameStatus
 
 # Most urgent first.
 AttentionKind = Literal[
-    "failed", "kill", "silent", "unknown", "unread", "exception", "names", "drift", "gate", "unprobed"
+    "quarantine", "failed", "kill", "silent", "unknown", "unread", "exception", "names", "drift", "gate", "unprobed"
 ]
 ExceptionKind = Literal["floor exception", "waiver", "destination", "learning"]
 DestinationStatus = Literal["would_stop", "expected", "allowed", "unchecked", "seen", "unused"]
@@ -77,6 +77,7 @@ class GateSection(TypedDict):
     destinations: list[DestinationRow]
     destinations_left_out: int
     kills: list[KillRow]
+    kill_count: int
     history: list[HistoryRow]
 
 
@@ -87,6 +88,12 @@ class ObstacleRow(TypedDict):
     fix: str
 
 
+class QuarantineRow(TypedDict):
+    since: str
+    who: str
+    reason: str
+
+
 class TeamSection(TypedDict):
     looked: str | None
     probed: str | None
@@ -94,6 +101,7 @@ class TeamSection(TypedDict):
     drift: list[str]
     obstacles: list[ObstacleRow]
     gate: GateSection | None
+    quarantine: QuarantineRow | None
 
 
 class HostSection(TypedDict):
@@ -156,6 +164,7 @@ class NamesSection(TypedDict):
     rows: list[NameUseRow]
     rows_left_out: int
     calls_left_out: int
+    refused_calls: int
     egress_lines: list[str]
     unused: list[str]
     gaps: list[UnrecordedRow]

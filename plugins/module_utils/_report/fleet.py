@@ -49,7 +49,16 @@ def _team(team: str, record: TeamRecord | None, fingerprint: str, now: float, st
     if not record:
         missing = Message("there is none", f"run {command('verify', team)}")
         controls = controls_to_data(judge(could_not_look(CONTROLS, "Read the last result", missing)))
-        return {"looked": None, "probed": None, "controls": controls, "drift": [], "obstacles": [], "gate": None}
+        return {
+            "looked": None,
+            "probed": None,
+            "controls": controls,
+            "drift": [],
+            "obstacles": [],
+            "gate": None,
+            "quarantine": None,
+        }
+    order = record.quarantine.current
     return {
         "looked": stamp(record.look.at),
         "probed": stamp(record.probe.at) if record.probe else None,
@@ -57,6 +66,9 @@ def _team(team: str, record: TeamRecord | None, fingerprint: str, now: float, st
         "drift": record.drift,
         "obstacles": [{"text": what, "fix": fix} for what, fix in record.obstacles],
         "gate": gate.section(record.gate) if record.gate else None,
+        "quarantine": {"since": stamp(order.at), "who": printable(order.who), "reason": printable(order.reason)}
+        if order
+        else None,
     }
 
 

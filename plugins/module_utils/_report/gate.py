@@ -100,6 +100,7 @@ def section(standing: Standing) -> GateSection:
         "destinations": _destinations(standing),
         "destinations_left_out": standing.rows_left_out,
         "kills": [{"at": stamp(kill.at), "text": kill.text} for kill in standing.kills],
+        "kill_count": standing.kill_count,
         "history": list(map(_history, standing.history)),
     }
     return all_printable(found)

@@ -50,6 +50,7 @@ def _section(review: NamesReview, cluster: str | None) -> NamesSection:
         ],
         "rows_left_out": len(rows[_MOST_ROWS:]),
         "calls_left_out": review.left_out,
+        "refused_calls": sum(row.calls for row in rows if row.status in ("refused", "cut")),
         "egress_lines": review.lines[:_MOST_ROWS],
         "unused": review.unused,
         "gaps": [{"start": stamp(gap.start), "end": stamp(gap.end), "reason": gap.why} for gap in review.gaps],

@@ -1,4 +1,4 @@
-"""Writes the report's three files, and their dated copies."""
+"""Writes the report's files, and their dated copies."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from .._base import files
 from .._base.words import inert, some
-from . import junit, page
+from . import junit, metrics, page
 from .document import FleetReport
 
 
@@ -19,6 +19,7 @@ def render(report: FleetReport) -> dict[str, bytes]:
         "report.html": page.render(report),
         "report.json": json.dumps(report, separators=(",", ":")).encode() + b"\n",
         "junit.xml": junit.render(report),
+        "metrics.prom": metrics.render(report),
     }
 
 

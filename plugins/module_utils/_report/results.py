@@ -15,6 +15,7 @@ from urllib.parse import quote
 from .._base import files
 from .._base.commands import command
 from .._base.errors import CageError, ignoring_damage
+from .._base.quarantine import QuarantineLog
 from .._base.stored import Data, StoredFormat
 from .._base.tally import Tally
 from .._base.words import printable
@@ -34,6 +35,7 @@ def _record_to_data(record: TeamRecord) -> Data:
         "drift": record.drift,
         "gate": record.gate and record.gate.to_data(),
         **({"names": record.names.to_data()} if record.names else {}),
+        **({"quarantine": record.quarantine.to_text()} if record.quarantine.orders else {}),
     }
 
 
@@ -44,6 +46,7 @@ def _record_from_data(data: Data) -> TeamRecord:
         drift=list(map(printable, data["drift"])),
         gate=Standing.from_data(data["gate"]) if data["gate"] else None,
         names=Tally.from_data(data["names"]) if data.get("names") else None,
+        quarantine=QuarantineLog.from_text(data.get("quarantine"), "the result's note of it"),
     )
 
 

@@ -14,6 +14,7 @@ from .._jail.launch.site import NO_TEAM
 from .._jail.launch.store import UserStore
 from .._jail.proxy import peer, record
 from .._jail.teams import Spec, teams_of, users_of
+from . import quarantine
 from .accounts import Account, NoAccount
 from .ledger import Ledger
 
@@ -46,7 +47,8 @@ def host(teams: Mapping[str, Spec]) -> dict[str, Data]:
     return {team: tally.to_data() for team, tally in tallies.items()}
 
 
-def of_fleet(fleet: str, only: Sequence[str]) -> dict[str, Data]:
+def of_fleet(fleet: str, only: Sequence[str]) -> Data:
     """It goes by what was rolled out, so no fault in the inventory stops it."""
     teams = Ledger("jail_launchers").teams
-    return host({team: spec for team, spec in teams.items() if spec["fleet"] == fleet and (not only or team in only)})
+    own = {team: spec for team, spec in teams.items() if spec["fleet"] == fleet and (not only or team in only)}
+    return {"teams": host(own), "quarantines": {team: quarantine.log_of(team).to_text() for team in own}}

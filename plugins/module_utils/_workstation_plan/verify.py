@@ -7,6 +7,7 @@ from functools import partial
 
 from .._base.errors import CageError
 from .._base.notes import Note
+from .._base.quarantine import QuarantineLog
 from .._base.tally import Tally
 from .._controls.records import Findings, TeamRecord
 from .._policy.resolve import Policy
@@ -60,5 +61,7 @@ def run(call: Call, policy: Policy, binary: str, now: float, *, canaries: bool) 
             ) from None
         look = Findings.from_data({**stamps[team], "cage": own["cage"], "trials": own["look"]})
         names = Tally.from_data({**own["names"], "through": now}) if own["names"] else None
-        records[team] = TeamRecord(look, probe, drift, names=names)
+        records[team] = TeamRecord(
+            look, probe, drift, names=names, quarantine=QuarantineLog.from_text(own["quarantine"], "the host's")
+        )
     return records

@@ -20,6 +20,14 @@ __awx_controller_questions:
     {variable: cage_only, type: text, required: false, question_name: Teams, question_description: With commas; all if blank.}
   some_teams:
     {variable: cage_only, type: text, required: true, min: 1, question_name: Teams, question_description: With commas.}
+  reason:
+    {variable: cage_reason, type: text, required: false, question_name: Reason, question_description: Developers see it.}
+  delete_pods:
+    variable: cage_delete_pods
+    type: text
+    required: false
+    question_name: Delete the running pods
+    question_description: Write yes to end their open connections; otherwise they are kept for inspection.
   digest:
     variable: cage_approved_digest
     type: text
@@ -87,6 +95,17 @@ __awx_controller_templates:
     description: Takes teams back to observe, at once.
     playbook: rollback.yml
     survey: ["{{ __awx_controller_questions.some_teams }}"]
+  - name: "{{ __awx_controller_name }} quarantine"
+    description: Stops teams everywhere, at once.
+    playbook: quarantine.yml
+    survey:
+      - "{{ __awx_controller_questions.some_teams }}"
+      - "{{ __awx_controller_questions.reason }}"
+      - "{{ __awx_controller_questions.delete_pods }}"
+  - name: "{{ __awx_controller_name }} release"
+    description: Ends a quarantine, and restores the cage.
+    playbook: release.yml
+    survey: ["{{ __awx_controller_questions.some_teams }}", "{{ __awx_controller_questions.reason }}"]
   - name: "{{ __awx_controller_name }} verify"
     description: Tries every control with a canary.
     playbook: verify.yml

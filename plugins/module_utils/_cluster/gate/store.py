@@ -31,11 +31,13 @@ from ..._manifests.objects import (
     matches,
     name_of,
 )
+from ..._record.outbox import FORMAT as OUTBOX_FORMAT
+from ..._record.outbox import Outbox
 
 HOME = "agentcage"
 _PART = PREFIX + "part"
-PartName = Literal["state", "evidence", "probes", "names"]
-T = TypeVar("T", State, Evidence, Findings, GatewayRecord)
+PartName = Literal["state", "evidence", "probes", "names", "events"]
+T = TypeVar("T", State, Evidence, Findings, GatewayRecord, Outbox)
 
 
 class Overtaken(CageError):
@@ -153,3 +155,7 @@ def probes(api: Api, fleet: str, *, check_mode: bool) -> Store[Findings]:
 
 def names(api: Api, fleet: str, *, check_mode: bool) -> Store[GatewayRecord]:
     return Store(api, fleet, Part("names", NAMES_FORMAT, GatewayRecord.from_data), check_mode=check_mode)
+
+
+def events(api: Api, fleet: str, *, check_mode: bool) -> Store[Outbox]:
+    return Store(api, fleet, Part("events", OUTBOX_FORMAT, Outbox.from_data), check_mode=check_mode)

@@ -11,8 +11,9 @@ from functools import partial
 
 from ..._base.commands import command
 from ..._base.errors import CageError, ignoring_damage
+from ..._base.quarantine import QuarantineLog
 from ..._controls.records import Findings, TeamRecord
-from ..._controls.trials import CONTROLS, Control, Trial, could_not_look, fold, for_all, learning
+from ..._controls.trials import CONTROLS, Control, Trial, could_not_look, fold, for_all, learning, setting
 from ..._gate.state import State
 from ..._kube.connection import Unreachable
 from ..._manifests import canary, objects
@@ -202,6 +203,13 @@ def _await_sensors(view: ClusterView) -> None:
         daemon_set = next((item for item in listed if objects.name_of(item) == objects.name_of(daemon_set)), None)
 
 
+def _in_quarantine(tenant: Tenant, drift: list[str]) -> list[Trial]:
+    """`drift` is what a rollout would have to do to uphold it."""
+    seen, fix = "no canary can run in a quarantine", f"when that is over, run {command('release', tenant.name)}"
+    whole = setting("egress", "Read the quarantine", drift, f"run {command('quarantine', tenant.name)} again")
+    return [whole, *for_all(CONTROLS, "Start the canary", "unknown", seen, fix)]
+
+
 def _drift(rollout: Rollout, request: tracing_policy.GateOptions) -> dict[str | None, list[str]]:
     """What a rollout in check mode would write, by team. What teams share is under None."""
     dry = Rollout(rollout.view.api, rollout.policy, check_mode=True, clock=rollout.clock)
@@ -242,12 +250,24 @@ def run(
         state = states[tenant.name].read() if tenant.name in states else None
         team, own = _TeamProof(inputs, tenant, state), stored.get(tenant.name) or kept.blank(tenant.name)
         fingerprint, stage = rollout.policy.fingerprint(tenant.name, "cluster"), state.stage if state else "observe"
-        look = Findings(rollout.clock(), fingerprint, fold(team.look(others, unreadable)), stage, team.cage)
-        probe = replace(look, trials=fold(team.probe(settings, pairs.current()))) if settings and pairs else own.read()
+        order = rollout.quarantine_of(tenant)
+        trials = _in_quarantine(tenant, drift.get(tenant.name, [])) if order else team.look(others, unreadable)
+        look = Findings(rollout.clock(), fingerprint, fold(trials), stage, team.cage)
+        if settings and pairs and not order:
+            probe: Findings | None = replace(look, trials=fold(team.probe(settings, pairs.current())))
+        else:
+            probe = own.read()
         gate = review.for_report(inputs, tenant, state) if state and state.observed_since else None
         names = gateway_names.tally_of(rollout, tenant.name) if tenant.cluster.gateway else None
         changes = [*drift.get(tenant.name, ()), *drift.get(None, ())]
-        records[tenant.name] = TeamRecord(team.findings(look), probe and team.findings(probe), changes, gate, names)
+        records[tenant.name] = TeamRecord(
+            team.findings(look),
+            probe and team.findings(probe),
+            changes,
+            gate,
+            names,
+            QuarantineLog((order,) if order else ()),
+        )
         if settings and probe:
             with ignoring_damage():
                 own.read()
@@ -256,5 +276,5 @@ def run(
 
     with contextlib.ExitStack() as stack:
         pairs = OutsiderPairs(partial(_outsiders, rollout, stack=stack), settings) if settings else None
-        rollout.for_each_team([], partial(one, pairs=pairs))
+        rollout.for_each_team([], partial(one, pairs=pairs), only_reads=True)
     return dict(sorted(records.items()))

@@ -9,6 +9,7 @@ from ..._base.hiding import HIDDEN
 from ..._manifests.gateway import BUNDLE, TRUST_STORE
 from ..._manifests.namespace import BORROWED_LABELS
 from ..._manifests.objects import NAMESPACE, PREFIX, SECRET, Object, annotations_of, dig, digest, kind_of, labels_of
+from ..._manifests.quarantine import LOG
 
 CREATED = PREFIX + "created"  # on a namespace that wasn't there before us
 LABELS_BEFORE = PREFIX + "labels-before"
@@ -43,6 +44,7 @@ def _namespace(wanted: Object, live: Object | None) -> Object:
     item = released(live) if live else copy.deepcopy(wanted)
     created = not live or CREATED in annotations_of(live)
     mark = {CREATED: "true"} if created else {LABELS_BEFORE: json.dumps(_labels_before(live or {}), sort_keys=True)}
+    mark.update((name, text) for name, text in annotations_of(live or {}).items() if name == LOG)
     item["metadata"].update(
         labels={**labels_of(item), **labels_of(wanted)}, annotations={**annotations_of(item), **mark}
     )

@@ -2,15 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 from ..._base.commands import command
 from ..._base.errors import Message
 from ..._base.notes import Note
-from ..._manifests import namespace, network, quota, runtime, workload
+from ..._manifests import namespace, network, quarantine, quota, runtime, workload
 from ..._manifests.objects import Object
 from ..._policy.facts import Facts, make_facts
 from ..._policy.resolve import Policy
 from ..._tetragon import observe
 from .rollout import Tenant, tenants_of
+
+
+class FromCluster(NamedTuple):
+    """A team's part that only its cluster can tell."""
+
+    network: list[Object]
+    tracing: list[Object]  # beyond the observing policy
+    warnings: list[Message]
+    is_in_quarantine: bool
+
+
+def _without_cluster(tenant: Tenant, policy: Policy, facts: Facts) -> FromCluster:
+    policies, warnings = network.render(tenant.owner, tenant.cluster, tenant.destinations, facts)
+    if tenant.cluster.stage == "enforce":
+        what = "the files lack the enforcing policy, so an address that they newly open is still stopped by Tetragon"
+        warnings.append(Message(what, "add -e cage_render_gated=true, which reads what the gate has passed"))
+    return FromCluster(policies, [], warnings, tenant.name in policy.quarantined)
 
 
 def _gateway(tenant: Tenant, policy: Policy, facts: Facts, notes: list[Note]) -> list[Object]:
@@ -24,7 +44,9 @@ def _gateway(tenant: Tenant, policy: Policy, facts: Facts, notes: list[Note]) ->
     return [wanted.namespace(), *wanted.guards(), wanted.settings(), *wanted.service()]
 
 
-def render(policy: Policy) -> tuple[dict[str, list[Object]], list[Note]]:
+def render(
+    policy: Policy, gated: Mapping[str, FromCluster] | None = None
+) -> tuple[dict[str, list[Object]], list[Note]]:
     """Objects by file stem. A RuntimeClass gets a file of its own: teams share it, and GitOps tools want it once."""
     facts = make_facts({}, policy.stated_facts)
     files: dict[str, list[Object]] = {}
@@ -38,9 +60,15 @@ def render(policy: Policy) -> tuple[dict[str, list[Object]], list[Note]]:
             notes += [Note("warning", str(warning), tenant.name) for warning in choice.warnings]
             refusals = quota.refusals(cluster, choice.name, choice.overhead)
             notes += [Note("error", str(refusal), tenant.name) for refusal in refusals.values()]
-        policies, warnings = network.render(owner, cluster, tenant.destinations, facts)
+        policies, tracing, warnings, is_stopped = (
+            gated[tenant.name] if gated else _without_cluster(tenant, policy, facts)
+        )
+        if is_stopped:
+            closed = quarantine.closed_network(owner, cluster.namespace, has_cilium=facts.cilium)
+            policies = [*closed, quarantine.no_new_pods(owner, cluster.namespace)]
+            warnings.append(Message("the team is in quarantine, so the files close its network and refuse its pods"))
         notes += [Note("warning", str(warning), tenant.name) for warning in (*warnings, *tenant.left_closed)]
-        if cluster.stage != "observe":
+        if cluster.stage != "observe" and not gated:
             notes.append(
                 Note("info", f"only the observing policy is rendered; {cluster.stage} needs the gate", tenant.name)
             )
@@ -49,6 +77,7 @@ def render(policy: Policy) -> tuple[dict[str, list[Object]], list[Note]]:
             *_gateway(tenant, policy, facts, notes),
             *policies,
             observe.render(owner, cluster),
+            *tracing,
             *workload.render(owner, cluster, facts, choice.name, choice.overhead, tenant.egress),
         ]
     return files, notes

@@ -8,15 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ..._base.commands import command
 from ..._base.errors import CageError, Message
 from ..._base.journal import Journal
 from ..._base.notes import Level, Note
 from ..._base.once import Once, once
+from ..._base.quarantine import QuarantineOrder
 from ..._gateway.manifests import IMAGE, GatewayObjects
 from ..._gateway.plan import GatewayPlan
 from ..._kube.api import Api, in_parallel
 from ..._kube.connection import Unreachable
-from ..._manifests import baseline, gateway, objects, quota, runtime
+from ..._manifests import baseline, gateway, objects, quarantine, quota, runtime
 from ..._manifests.objects import (
     FLEET,
     TEAM,
@@ -139,14 +141,37 @@ class Rollout:
             return False
         return True
 
-    def for_each_team(self, kinds: Sequence[ResourceKind], work: Callable[[Tenant], None]) -> None:
-        """Teams go side by side. First `kinds` are listed side by side, and a failure there stops every team."""
+    @once
+    def namespaces_by_team(self) -> dict[str, list[Object]]:
+        found: dict[str, list[Object]] = {}
+        for item in self.view.namespaces.values():
+            if labels_of(item).get(FLEET) == self.policy.fleet and TEAM in labels_of(item):
+                found.setdefault(labels_of(item)[TEAM], []).append(item)
+        return found
+
+    def quarantine_of(self, tenant: Tenant) -> QuarantineOrder | None:
+        """Neither another namespace nor another name takes a team out of it."""
+        own = (*self.namespaces_by_team.get(tenant.name, ()), self.view.namespaces.get(tenant.namespace))
+        stored = (quarantine.log_in(item).current for item in own if item)
+        return next(filter(None, stored), None) or self.policy.listed_order(tenant.name, self.clock())
+
+    def for_each_team(
+        self, kinds: Sequence[ResourceKind], work: Callable[[Tenant], None], *, only_reads: bool = False
+    ) -> None:
+        """Teams go side by side. First `kinds` are listed side by side, and a failure there stops every team.
+
+        Work that writes passes over a team in quarantine.
+        """
         namespaces = self.view.namespaces
         in_parallel(self.owned, kinds)
 
         def guarded(tenant: Tenant) -> None:
             self._check_fleet(tenant, labels_of(namespaces.get(tenant.namespace, {})))
-            work(tenant)
+            if not only_reads and (order := self.quarantine_of(tenant)):
+                fix = f"when that is over, run {command('release', tenant.name)}"
+                self.note("warning", Message(f"the team is not rolled out, as it is {order}", fix), tenant.name)
+            else:
+                work(tenant)
 
         self.progress.over("teams", lambda tenant: self.attempt(tenant.name, partial(guarded, tenant)), self.tenants)
 
@@ -156,6 +181,10 @@ class Rollout:
                 f"the namespace {tenant.namespace} belongs to the fleet '{labels[FLEET]}', and is left as it is",
                 "change cluster.namespace, or cage_fleet",
             )
+        holder = labels.get(TEAM, tenant.name)
+        if holder != tenant.name and any(problem.team == holder for problem in self.policy.problems):
+            what = f"the namespace {tenant.namespace} is team {holder}'s, whose policy has an error"
+            raise CageError(what, "mend that first, or change cluster.namespace")
 
     def require_namespace(self, tenant: Tenant) -> None:
         if tenant.namespace not in self.view.namespaces and not self.check_mode:

@@ -12,10 +12,11 @@ from ..._evidence import saved
 from ..._evidence.record import Evidence
 from ..._gate.state import State
 from ..gate.inputs import GateInputs
+from ..gate.outboxes import ClusterOutboxes
 from ..gate.store import Overtaken, Stored
 from ..rollout.rollout import Rollout
 from ..rollout.writer import Change
-from . import collect_gateway, collect_nodes, collect_notes
+from . import collect_gateway, collect_history, collect_nodes, collect_notes
 from .collect_team import CollectedTeam, Notify
 
 
@@ -28,7 +29,8 @@ class CollectResult(TypedDict):
 class _Collection:
     """One team's failure is noted, and the others go on."""
 
-    def __init__(self, rollout: Rollout, notify: Notify | None) -> None:
+    def __init__(self, rollout: Rollout, notify: Notify | None, outboxes: ClusterOutboxes | None) -> None:
+        self._outboxes = outboxes
         self._rollout, self._inputs, self._notify = rollout, GateInputs(rollout), notify
         self._teams: list[CollectedTeam] = []
         self._read = collect_nodes.ClusterRead()
@@ -36,12 +38,14 @@ class _Collection:
 
     def run(self) -> CollectResult:
         attempt = self._rollout.attempt
-        self._find_teams(with_gateway=collect_gateway.run(self._rollout))
+        self._find_teams(with_gateway=collect_gateway.run(self._rollout, self._outboxes))
         nodes_were_read = attempt(None, self._read_nodes)
         for team in self._teams:
             was_read = attempt(team.name, partial(self._read_files, team)) if team.files else nodes_were_read
             if was_read:
                 attempt(team.name, partial(self._finish, team))
+        if self._outboxes:
+            collect_history.run(self._rollout, self._outboxes)
         every = self._read.collect_every
         return CollectResult(
             kills=self._kills, bytes_read=self._read.size, collect_every=None if every is None else round(every)
@@ -72,6 +76,8 @@ class _Collection:
     def _finish(self, team: CollectedTeam) -> None:
         rollout = self._rollout
         team.note_what_is_hidden(self._read.skews)
+        if self._outboxes and (team.new_kill_count or team.new_gaps):
+            self._outboxes.post(team.name, team.add_news)
         if self._notify and not rollout.check_mode:
             rollout.attempt(team.name, partial(team.send_kills, self._notify))
         try:
@@ -96,5 +102,5 @@ class _Collection:
         self._kills += ({"team": team.name, **kill.to_data()} for kill in kills)
 
 
-def run(rollout: Rollout, notify: Notify | None = None) -> CollectResult:
-    return _Collection(rollout, notify).run()
+def run(rollout: Rollout, notify: Notify | None = None, outboxes: ClusterOutboxes | None = None) -> CollectResult:
+    return _Collection(rollout, notify, outboxes).run()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..._base.commands import command
@@ -13,13 +14,17 @@ from ..._base.times import moment
 from ..._base.words import some
 from ..._evidence.calls import seconds
 from ..._gate.names import addresses_of
-from ..._gateway.log import GatewayRecord, lines_in
+from ..._gateway.log import GatewayRecord, StoppedCall, lines_in
 from ..._gateway.manifests import REPLICAS
 from ..._kube.api import ApiError, Refusal
 from ..._manifests import objects
 from ..._manifests.objects import Object, dig, name_of
+from ..._manifests.quarantine import log_in
 from ..._policy.cluster import gateway_namespace
+from ..._record.ocsf import EventSource
+from ..._record.outbox import Outbox
 from ..gate import store
+from ..gate.outboxes import ClusterOutboxes
 from ..rollout import live_gateway
 from ..rollout.live_gateway import RIGHTS, LiveGateway, status_of
 from ..rollout.rollout import Rollout
@@ -58,7 +63,10 @@ def _pod_at(pods: Sequence[Object], address: str, time: float) -> str:
 
 
 class _TeamsLog:
-    def __init__(self, rollout: Rollout, team: str, namespaces: Sequence[Object]) -> None:
+    def __init__(
+        self, rollout: Rollout, team: str, namespaces: Sequence[Object], outboxes: ClusterOutboxes | None
+    ) -> None:
+        self.outboxes, self.stopped = outboxes, list[StoppedCall]()
         self.rollout, self.team, self.api = rollout, team, rollout.view.api
         self.gateways = [LiveGateway(self.api, name_of(item)) for item in namespaces]
         self.store = store.names(self.api, rollout.policy.fleet, check_mode=rollout.check_mode)
@@ -85,7 +93,7 @@ class _TeamsLog:
             self._warn(f"the log of the gateway's pod {name_of(container.pod)} was not read: {error.what}", fix)
             self.record.note_unread(container.key, container.started, self.rollout.clock())
         else:
-            self.record.fold(container.key, container.started, lines_in(log), pod_at)
+            self.stopped += self.record.fold(container.key, container.started, lines_in(log), pod_at)
 
     def collect(self) -> None:
         rollout, record = self.rollout, self.record
@@ -107,6 +115,8 @@ class _TeamsLog:
         if len({key.partition("/")[0] for key in known}) < REPLICAS and last_start - self.since > _STARTS_WITHIN:
             record.note_gap(self.since, last_start, "not_started")
         record.close((container.key for container in present), rollout.clock())
+        if self.outboxes and (self.stopped or record.tally.gaps != known_gaps):
+            self.outboxes.post(self.team, partial(self._add_news, known_gaps))
         try:
             self.store.save(self.stored, record)
         except store.Overtaken:
@@ -115,8 +125,14 @@ class _TeamsLog:
         rollout.writer.changes.append(Change("updated", f"Names {self.team}", self.team, None, None))
         self._tell(Counter({call: use.count for call, use in record.tally.rows.items()}) - before, known_gaps)
 
+    def _add_news(self, known_gaps: Sequence[Unrecorded], outbox: Outbox, source: EventSource) -> None:
+        outbox.add(source.refusal(call, line, time, [pod]) for call, line, time, pod in self.stopped)
+        lasting = (gap for gap in self.record.tally.gaps if gap not in known_gaps and gap.cause != "unread")
+        outbox.add(source.loss(gap.why, gap.start, gap.end) for gap in lasting)
+
     def _tell(self, new: Counter[Call], known_gaps: Sequence[Unrecorded]) -> None:
-        if not any(live.ready_pods() for live in self.gateways) and self.rollout.view.all(objects.NODE):
+        is_stopped = any(log_in(item).current for item in self.rollout.namespaces_by_team.get(self.team, ()))
+        if not (is_stopped or any(live.ready_pods() for live in self.gateways)) and self.rollout.view.all(objects.NODE):
             self._warn(
                 "the gateway is down, so no host name can be reached", f"run {command('site', self.team)} to see why"
             )
@@ -132,13 +148,14 @@ class _TeamsLog:
             self._warn(what, "collect more often, and before the gateway's pods are replaced")
 
 
-def run(rollout: Rollout) -> list[str]:
+def one_team(rollout: Rollout, team: str, outboxes: ClusterOutboxes | None) -> None:
+    own = live_gateway.namespaces(rollout.view, rollout.policy.fleet).get(team)
+    if own:
+        rollout.attempt(team, lambda: _TeamsLog(rollout, team, own, outboxes).collect())
+
+
+def run(rollout: Rollout, outboxes: ClusterOutboxes | None = None) -> list[str]:
     """Returns the teams that have a gateway."""
-    gateways = live_gateway.namespaces(rollout.view, rollout.policy.fleet)
-    teams = list(filter(rollout.policy.selects, gateways))
-
-    def collect(team: str) -> None:
-        rollout.attempt(team, lambda: _TeamsLog(rollout, team, gateways[team]).collect())
-
-    rollout.progress.over("gateways", collect, teams)
+    teams = list(filter(rollout.policy.selects, live_gateway.namespaces(rollout.view, rollout.policy.fleet)))
+    rollout.progress.over("gateways", lambda team: one_team(rollout, team, outboxes), teams)
     return teams

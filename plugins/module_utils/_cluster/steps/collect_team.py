@@ -15,6 +15,8 @@ from ..._gate.kills import ExplainedKill, explain_kill
 from ..._gate.state import State
 from ..._manifests.objects import TRACING_POLICY, Object, Owner, dig, is_running, name_of
 from ..._policy.resolve import Policy
+from ..._record.ocsf import EventSource
+from ..._record.outbox import Outbox
 from ..._tetragon import observe
 from ..gate.inputs import GateInputs
 from ..gate.store import Stored
@@ -101,6 +103,13 @@ class CollectedTeam:
     def new_kills(self) -> list[ExplainedKill]:
         """The latest of them."""
         return self._describe(self.evidence.kills[-self.new_kill_count :]) if self.new_kill_count else []
+
+    def add_news(self, outbox: Outbox, source: EventSource) -> None:
+        """Every new kill, however many. Call it before `send_kills`, which empties the backlog."""
+        every = [*self.evidence.backlog, *self.evidence.kills]
+        outbox.add(source.kill(kill.to_data()) for kill in self._describe(every[len(every) - self.new_kill_count :]))
+        lasting = (gap for gap in self.evidence.gaps if gap not in self._old_gaps and self._state.enforced)
+        outbox.add(source.loss(str(gap), gap.start, gap.end) for gap in lasting)
 
     def note_what_is_hidden(self, skews: Mapping[str, float]) -> None:
         """Pods that the sensor can't see, and settings that keep events out of its export."""

@@ -6,8 +6,10 @@ from ..._base.commands import command
 from ..._base.errors import Message
 from ..._manifests import admission, namespace, objects
 from ..._manifests.objects import FLEET, TEAM, Object, identity, labels_of
+from ..gate.outboxes import ClusterOutboxes
 from ..rollout.compare import compared_part
 from ..rollout.rollout import Rollout, Tenant
+from . import quarantine
 
 _ADMISSION = (objects.ADMISSION_POLICY, objects.ADMISSION_BINDING)
 
@@ -74,7 +76,8 @@ def _report_leftovers(rollout: Rollout) -> None:
         rollout.note("warning", message, team)
 
 
-def run(rollout: Rollout) -> None:
+def run(rollout: Rollout, outboxes: ClusterOutboxes | None = None) -> None:
+    quarantine.uphold(rollout, outboxes)
     if not rollout.platform_facts.admission_policies:
         rollout.note(
             "warning",

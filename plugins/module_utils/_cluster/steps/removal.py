@@ -159,8 +159,9 @@ def run(rollout: Rollout) -> None:
     removed = set()
     for team in rollout.policy.only:
         claimed = _leave_to_heirs(rollout, team)
-        if rollout.attempt(team, partial(_remove, rollout, team, claimed)) and not claimed:
-            removed.add(team)
+        with rollout.writer.despite_quarantine():
+            if rollout.attempt(team, partial(_remove, rollout, team, claimed)) and not claimed:
+                removed.add(team)
     staying = {rollout.runtimes[tenant.name].name for tenant in rollout.tenants if tenant.name not in removed}
     delete_unused(rollout, {name for name in staying if name}, frozenset(removed))
     if rollout.owned(objects.NAMESPACE).keys() <= removed:

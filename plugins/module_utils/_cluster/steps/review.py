@@ -53,5 +53,5 @@ def run(rollout: Rollout, cluster_name: str = "", connect: Connect | None = None
     def review(tenant: Tenant) -> None:
         reviews[tenant.name] = _review(inputs, tenant)
 
-    rollout.for_each_team([], review)
+    rollout.for_each_team([], review, only_reads=True)
     return dict(sorted(reviews.items()))

@@ -217,4 +217,6 @@ def run(rollout: Rollout, options: GateOptions | None = None) -> dict[str, Stage
         stages[tenant.name] = _Passage(inputs, options, swap).run()
 
     rollout.for_each_team([objects.TRACING_POLICY], converge)
+    for tenant in filter(rollout.quarantine_of, rollout.tenants if options.promote else ()):
+        rollout.note("error", "a team in quarantine is not promoted", tenant.name)
     return stages

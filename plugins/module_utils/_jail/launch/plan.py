@@ -207,7 +207,6 @@ class Plan:
             lists.update(
                 allow_hosts=[], allow_private_hosts=[], forward_ports=[*lists["forward_ports"], jail.proxy_port]
             )
-            closed |= {"no_status_bar"} if self.order.agent and self.order.agent.without_status_bar else set()
         else:
             closed.add("audit_log")
         if HAS_MOUNTS:  # on macOS this switch also opens the keychain
@@ -230,6 +229,8 @@ class Plan:
             ours.update(HOME=f"{self.run_folder}/ai-jail", XDG_CONFIG_HOME=f"{self.run_folder}/ai-jail")
         elif self.is_lockdown:
             ours["HOME"] = "/var/empty"
+        if self.jail.proxy_port and self.order.agent and self.order.agent.without_status_bar:
+            ours["ZELLIJ"] = "0"  # ai-jail then draws none. Its flag for that would rewrite ~/.ai-jail.
         # The developer's proxy can't be reached from the jail, and its address may hold a password.
         kept = {name: value for name, value in self.jail.environment.items() if name.lower() not in _PROXY_VARIABLES}
         return {**kept, **ours}

@@ -17,6 +17,7 @@ from .proxying import LaunchProxy
 from .refusals import Refusals
 from .watch import FileWatch
 
+Check = Callable[[], None]  # raises when the jail must not run any longer
 _TICK = 1  # seconds between chores
 _PASSED_ON = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 RESET_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores them, and the agent would inherit that
@@ -85,14 +86,21 @@ def _wait(child: int, chores: list[Callable[[], object]]) -> tuple[int, bool]:
     return code if code >= 0 else 128 - code, signal.SIGHUP in received
 
 
-def _run(plan: Plan, command: list[str], proxy: LaunchProxy | None = None) -> tuple[int, bool]:
+def _end_unless(check: Check, child: int) -> None:
+    try:
+        check()
+    except CageError:
+        os.kill(child, signal.SIGKILL)
+
+
+def _run(plan: Plan, command: list[str], check: Check, proxy: LaunchProxy | None = None) -> tuple[int, bool]:
     streams = [(os.POSIX_SPAWN_DUP2, 0, 3), (os.POSIX_SPAWN_DUP2, 1, 0)] if plan.order.has_piped_input else []
     os.chdir(plan.jail.site.root)
     child = os.posix_spawn(plan.binary, command, plan.environment(), file_actions=streams, setsigdef=RESET_SIGNALS)
     with _guarded(child):
         if proxy:
             proxy.start(child)
-        return _wait(child, [*plan.jail.chores, lambda: _wake(child)])
+        return _wait(child, [lambda: _end_unless(check, child), *plan.jail.chores, lambda: _wake(child)])
 
 
 @contextlib.contextmanager
@@ -130,7 +138,7 @@ def _watch_for(plan: Plan) -> FileWatch:
     return FileWatch(jail.site.root, in_project, os.get_exec_path(jail.environment), jail.search)
 
 
-def _run_watched(plan: Plan, listener: socket.socket | None) -> int:
+def _run_watched(plan: Plan, listener: socket.socket | None, check: Check) -> int:
     jail, record = plan.jail, plan.jail.record
     jail.store.create()
     for step in jail.steps:
@@ -145,7 +153,7 @@ def _run_watched(plan: Plan, listener: socket.socket | None) -> int:
     before = record["unreported"] = record["unreported"] or watch.snapshot()
     jail.store.save(record)
     _say_all(jail.remarks)
-    code, is_gone = _run(plan, command, proxy)
+    code, is_gone = _run(plan, command, check, proxy)
     try:
         for chore in jail.chores:
             chore()
@@ -164,11 +172,16 @@ def _run_watched(plan: Plan, listener: socket.socket | None) -> int:
     return code
 
 
-def run(plan: Plan, listener: socket.socket | None) -> int:
+def run(plan: Plan, listener: socket.socket | None, check: Check) -> int:
     """`listener` is for the plan's proxy."""
     try:
         with run_folder(plan):
-            return _run(plan, plan.command())[0] if plan.is_lockdown else _run_watched(plan, listener)
+            code = _run(plan, plan.command(), check)[0] if plan.is_lockdown else _run_watched(plan, listener, check)
+        try:
+            check()
+        except CageError as error:
+            say(f"the jail was stopped, as {error}")
+        return code
     finally:
         for path in plan.jail.leftovers:
             with contextlib.suppress(OSError):

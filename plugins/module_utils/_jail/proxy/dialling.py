@@ -48,16 +48,16 @@ class Dialler:
         self._has_answered |= bool(found)
         return list(found)
 
-    @staticmethod
-    def _first_of(addresses: list[str], port: int) -> socket.socket:
+    def _first_of(self, addresses: list[str], request: ProxyRequest) -> socket.socket:
         failure: Exception = OSError("the name doesn't resolve")
         for address in addresses:
+            patience = _PATIENCE if address == addresses[-1] else 4
             try:
-                connection = socket.create_connection((address, port), _PATIENCE if address == addresses[-1] else 4)
+                connection = socket.create_connection((address, request.port), patience)
             except OSError as error:
                 failure = error
                 continue
-            if _is_own(address, connection):
+            if _is_own(address, connection) and not self._rules.is_private(request.name):
                 connection.close()
                 raise Inward
             return connection
@@ -72,7 +72,7 @@ class Dialler:
             raise Inward
         if proxy and not any(map(self._upstream.leaves_out, usable)):
             return Dialled(socket.create_connection((proxy.host, proxy.port), _PATIENCE), proxy)
-        return Dialled(self._first_of(usable, request.port), None)
+        return Dialled(self._first_of(usable, request), None)
 
 
 def _is_own(address: str, connection: socket.socket) -> bool:

@@ -63,7 +63,7 @@ class NameRules:
         return "learned" if self.is_learning(now) and self.can_be_listed(name) else "refused"
 
     def may_lead_to(self, name: str, written: str) -> bool:
-        """`private_hosts` opens private ranges, and never this machine or the metadata service."""
+        """`private_hosts` opens private ranges, and never loopback or the metadata service."""
         address = _unwrapped(written)
         if self.is_private(name) and _is_in(address, addresses.PRIVATE):
             return not _is_in(address, addresses.METADATA)

@@ -15,7 +15,7 @@ from ..._jail import versions
 from ..._jail.projects import Projects
 from ..._jail.proxy.rules import NameRules
 from ..._jail.teams import Request, Spec, effective, teams_of, users_of
-from .. import audit, binaries, names
+from .. import audit, binaries, names, quarantine
 from ..accounts import Account, NoAccount
 from ..audit import Auditor, Auditors
 from ..ledger import Ledger
@@ -121,7 +121,9 @@ def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] |
     missing = _no_jail(in_use, by_hand)
     cages = {team: f"{next(iter(in_use), None)} {rolled_out.arrival(team)}" for team in selected}
 
-    def by(method: Method) -> dict[str, Found]:
+    logs = {team: quarantine.log_of(team) for team in selected}
+
+    def by(method: Method, selected: list[str] = selected) -> dict[str, Found]:
         if missing:
             return dict.fromkeys(selected, Found(missing, []))
         return _each_user(method, teams, selected, Auditors(by_hand, check_mode=not stamps))
@@ -130,7 +132,7 @@ def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] |
     look = {team: [trial.to_data() for trial in (*own.trials, *flaws)] for team, own in by(settings.user).items()}
     if stamps:
         with Ledger.locked("jail_verify") as ledger:  # decoys have fixed names, so two runs take turns
-            found = by(probes.user)
+            found = by(probes.user, [team for team in selected if not logs[team].current])
             probed = {
                 team: {**stamps[team], "cage": cages[team], "saw_names": True, **found[team].to_data()}
                 for team in found
@@ -145,6 +147,7 @@ def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] |
             "cage": cages[team],
             "probe": _still_true(stored.get(team)),
             "names": tallies.get(team),
+            "quarantine": logs[team].to_text(),
         }
         for team in selected
     }
@@ -156,7 +159,8 @@ def objections(binary: str) -> list[str]:
     auditors = Auditors(None, check_mode=False, on_trial=binary)
     faults = [fault for result in audit.host(teams, list(teams), auditors) for fault in result["faults"]]
     with Ledger.locked("jail_verify"):
-        results = _each_user(probes.user, teams, list(teams), auditors).values()
+        free = [team for team in teams if not quarantine.log_of(team).current]
+        results = _each_user(probes.user, teams, free, auditors).values()
     trials = [trial for found in results for trial in found.trials]
     faults += (str(trial) for trial in trials if trial.state in ("failed", "unknown"))
     faults += (obstacle.what for found in results for obstacle in found.obstacles)

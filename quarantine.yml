@@ -1,0 +1,3 @@
+---
+- name: Stop teams
+  ansible.builtin.import_playbook: playbooks/quarantine.yml

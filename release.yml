@@ -1,0 +1,3 @@
+---
+- name: Release teams
+  ansible.builtin.import_playbook: playbooks/release.yml
