@@ -154,6 +154,18 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [get, create, update, delete]
 ---
+# Only for workloads with ports, and for cluster.token_audiences. Bind it with a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: agentcage-workloads
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, create, update, delete]
+  - nonResourceURLs: [/.well-known/openid-configuration]
+    verbs: [get]
+---
 # Only for `quarantine` with cage_delete_pods. Bind it with a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -10,9 +10,10 @@
   vars:
     __cage_canaries: false
     # By pattern: a task that ends each host's play takes Ansible minutes at 2,000 hosts.
-    __cage_answers: "{{ groups.all | map('extract', hostvars, 'cage_report_gather') | map('default', '') | map('string') | map('lower') }}"
+    __cage_members: "{{ groups[__cage_group] | default([]) }}"
+    __cage_answers: "{{ __cage_members | map('extract', hostvars, 'cage_report_gather') | map('default', '') | map('string') | map('lower') }}"
     __cage_left_out: >-
-      {{ groups.all | zip(__cage_answers) | selectattr(1, 'in', ['false', 'no', 'off', '0']) | map('first') | map('regex_replace', '^', '!') }}
+      {{ __cage_members | zip(__cage_answers) | selectattr(1, 'in', ['false', 'no', 'off', '0']) | map('first') | map('regex_replace', '^', '!') }}
 
 - name: Report # noqa: run-once[play]
   hosts: workstations:clusters

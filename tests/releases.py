@@ -1,12 +1,16 @@
 """What earlier releases stored, as kept in tests/stored."""
 
 import json
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
+from tests.bed import cache
+
 FOLDER = Path(__file__).with_name("stored")
+_FIRST = "90633ad"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,19 @@ class Release:
     @property
     def ledgers(self):
         return self.folder / "host/var/lib/agentcage"
+
+
+def first_release():
+    """A checkout of 0.2.0, from the project's own history."""
+
+    def unpack(target):
+        archive = subprocess.run(["git", "archive", _FIRST], cwd=cache.REPO, capture_output=True, check=False)
+        if archive.returncode:
+            raise cache.Unavailable(f"this clone lacks the commit {_FIRST}")
+        target.mkdir(exist_ok=True)
+        subprocess.run(["tar", "-x", "-C", target], input=archive.stdout, check=True)
+
+    return cache.built("release", _FIRST, unpack)
 
 
 def stored(pattern):

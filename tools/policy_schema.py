@@ -5,6 +5,7 @@ from typing import Any
 
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy import facts, floor, proxy, team, workstation
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.kinds import Kind, ListOf, MapOf, Record
+from ansible_collections.agentcage.fleet.plugins.module_utils._policy.pod_spec import PodSpecKind
 
 Schema = dict[str, Any]
 _PLAIN = ["string", "number", "boolean"]
@@ -41,6 +42,8 @@ class _Builder:
             return [{"type": "array", "items": self.value(kind.item)}, *self._forms(kind.item), *commas]
         if isinstance(kind, MapOf):
             return [{"type": "object", "additionalProperties": {"type": _PLAIN}}]
+        if isinstance(kind, PodSpecKind):
+            return [{"type": "object"}]
         if " | " in kind.label:
             return [{"enum": kind.label.split(" | ")}]
         if kind.label == "boolean":

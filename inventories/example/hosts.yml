@@ -30,3 +30,7 @@ research:
   hosts:
     shared-1.example.org:
     staging:
+
+# A recipe for a headless agent. It goes nowhere until you add a cluster here.
+upgrades:
+  hosts: {}

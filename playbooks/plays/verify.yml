@@ -1,11 +1,12 @@
 ---
 # Both verify and report come through here; the report's look sends in no canary.
 - name: Verify the workstations
-  hosts: "{{ ['workstations'] + __cage_left_out | default([]) }}"
+  hosts: "{{ [__cage_group] + __cage_left_out | default([]) }}"
   gather_facts: false
   become: true
   ignore_unreachable: true
   vars:
+    __cage_group: workstations
     __cage_summarised: "{{ 'always' not in ansible_skip_tags }}"
     # A report ends without a summary.
     __cage_stop_quietly: "{{ __cage_summarised and __cage_canaries | default(true) }}"
@@ -37,9 +38,10 @@
           ansible.builtin.import_tasks: ../tasks/record_failure.yml
 
 - name: Verify the clusters
-  hosts: "{{ ['clusters'] + __cage_left_out | default([]) }}"
+  hosts: "{{ [__cage_group] + __cage_left_out | default([]) }}"
   gather_facts: false
   vars:
+    __cage_group: clusters
     __cage_summarised: "{{ 'always' not in ansible_skip_tags }}"
     # A report ends without a summary.
     __cage_stop_quietly: "{{ __cage_summarised and __cage_canaries | default(true) }}"

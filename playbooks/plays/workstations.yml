@@ -37,6 +37,14 @@
             name: agentcage.fleet.ai_jail
             tasks_from: preflight
 
+        # Before the wait, as a pilot batch that fails must not leave a team running.
+        - name: Stop the teams that the inventory has in quarantine
+          agentcage.fleet.jail_quarantine:
+            state: listed
+            defer_errors: true
+          register: jail_quarantine_listed_result
+          when: cage_quarantined | default({}, true) | length > 0 and __cage_visited
+
         - name: Wait for the pilot batch
           ansible.builtin.import_tasks: ../tasks/pilot.yml
           when: ansible_play_batch[0] != ansible_play_hosts_all[0]
@@ -44,13 +52,6 @@
         - name: Make contact
           ansible.builtin.import_tasks: ../tasks/reach.yml
           when: __cage_visited
-
-        - name: Stop the teams that the inventory has in quarantine
-          agentcage.fleet.jail_quarantine:
-            state: listed
-            defer_errors: true
-          register: jail_quarantine_listed_result
-          when: cage_quarantined | default({}, true) | length > 0 and __cage_visited
 
       rescue:
         - name: Record the failure

@@ -9,4 +9,4 @@ class ActionModule(ClusterAction):
     needs_only = True
 
     def step(self, rollout: Rollout) -> None:
-        removal.run(rollout)
+        removal.run(rollout, self.outboxes(rollout))

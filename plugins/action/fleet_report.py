@@ -30,15 +30,15 @@ class ActionModule(CageAction):
     }
 
     def _members(self) -> Iterator[Member]:
-        hosts = list(self.inventory.hosts())
+        with_variables = list(self.inventory.hosts_with_variables())
+        hosts = [host for host, _ in with_variables]
         policies = fleet.resolve_all(hosts, today())
         errors = fleet.errors(hosts, policies)
         if errors:
             raise PolicyError(errors)
-        for host in hosts:
-            theirs = self.variables["hostvars"][host.name]
+        for host, theirs in with_variables:
             for track in host.tracks:
-                tries = (theirs.get(name) or {} for name in _ASKED[track])
+                tries = (theirs.raw.get(name) or {} for name in _ASKED[track])
                 lost = next((result for result in tries if result.get("failed") or result.get("unreachable")), None)
                 yield Member(host.name, track, policies[host.name], _summary.reason_of(native(lost)) if lost else None)
 

@@ -21,17 +21,20 @@ class ActionModule(WorkstationAction):
     def act(self) -> Result:
         state, now = self.args["state"], time.time()
         policy = self.scope(needs_only=state in ("present", "absent"))
+        if state == "exactly_listed":
+            policy.only = ()  # or a listed team that the run leaves out would be released
         if state in ("present", "absent"):
             orders, expected = dict.fromkeys(policy.only, order_of(self, policy)), []
         else:
             orders = {team: order for team in policy.quarantined if (order := policy.listed_order(team, now))}
             expected = [team for team in orders if f"cage_team_{team}" in self.variables]
+        releases_the_rest = state == "exactly_listed" and policy.has_whole_quarantine_list
         dropped = QuarantineOrder(False, now, "the inventory", "cage_quarantined no longer has the team")
         arguments = {
             "fleet": policy.fleet,
             "orders": {team: order._asdict() for team, order in orders.items()},
             "expected": expected,
-            "for_the_rest": dropped._asdict() if state == "exactly_listed" else None,
+            "for_the_rest": dropped._asdict() if releases_the_rest else None,
         }
         found = self.call("workstation_quarantine", arguments)
         result = self.report([Note(**note) for note in found["notes"]], found["changes"])

@@ -7,7 +7,6 @@ from typing import ClassVar
 from ansible.module_utils.urls import open_url
 
 from ..module_utils._base.errors import CageError
-from ..module_utils._cluster.gate.outboxes import ClusterOutboxes
 from ..module_utils._cluster.rollout.rollout import Rollout
 from ..module_utils._cluster.steps import collect
 from ..module_utils._gate.kills import ExplainedKill
@@ -50,6 +49,5 @@ class ActionModule(ClusterAction):
 
     def step(self, rollout: Rollout) -> Result:
         courier = courier_for(self.args, check_mode=rollout.check_mode)
-        outboxes = ClusterOutboxes(rollout, self.variables["inventory_hostname"], courier) if courier else None
-        found = collect.run(rollout, self._post if self.args["webhook"] else None, outboxes)
+        found = collect.run(rollout, self._post if self.args["webhook"] else None, self.outboxes(rollout, courier))
         return {**found, "events": courier.delivered if courier else 0}

@@ -3,8 +3,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ..module_utils._manifests import runtime
-from ..module_utils._manifests.pod import harden_any
+from ..module_utils._manifests.objects import dig
+from ..module_utils._manifests.pod import harden_any, pod_in
+from ..module_utils._manifests.removals import warning_for
 from ..module_utils._policy.facts import make_facts
 from ..module_utils._policy.resolve import resolve_cluster
 from ..plugin_utils._filter import plain_filter
@@ -20,12 +24,14 @@ description:
     empty folders at C(/work), C(/tmp) and C(HOME), no token, and the team's RuntimeClass.
   - Given a whole object, it adds the team's selector labels too. A bare spec has no place for them.
   - For a team with C(cluster.gateway), it sets the proxy variables, the trust store and the keys' placeholders.
-  - Fails on what can't be made safe, such as a hostPath volume.
+  - Warns of each setting that it takes away. Fails on what can't be made safe, such as a hostPath volume.
 positional: team_policy, facts
 options:
   _input:
-    description: A pod spec, a Pod, or an object with a pod template, such as a Deployment, Job or CronJob.
-    type: dict
+    description:
+      - A pod spec, a Pod, or an object with a pod template, such as a Deployment, a CronJob or a Sandbox.
+      - Or a list of objects, or a C(List). Those without pods pass unchanged.
+    type: raw
     required: true
   team_policy:
     description:
@@ -51,14 +57,26 @@ EXAMPLES = r"""
 RETURN = r"""
 _value:
   description: The input, hardened.
-  type: dict
+  type: raw
 """
 
 
 @plain_filter
-def harden_pod(item: Any, team_policy: Any = None, facts: Any = None) -> dict[str, Any]:
+def harden_pod(item: Any, team_policy: Any = None, facts: Any = None) -> Any:
     cluster, entries = resolve_cluster(team_policy, today())
-    return harden_any(item, cluster, make_facts(facts), runtime.choose("default", cluster).name, entries)
+
+    def hardened(one: Any) -> Any:
+        result = harden_any(one, cluster, make_facts(facts), runtime.choose("default", cluster).name, entries)
+        if warning := warning_for(one, result):
+            Display().warning(warning)
+        return result
+
+    def each(items: list[Any]) -> list[Any]:
+        return [hardened(one) if pod_in(one) or dig(one, "containers") else one for one in items if one is not None]
+
+    if isinstance(dig(item, "items"), list):
+        return {**item, "items": each(item["items"])}
+    return each(item) if isinstance(item, list) else hardened(item)
 
 
 class FilterModule:

@@ -28,6 +28,7 @@ Spec = dict[str, dict[str, Any]]
 
 POLICY_OPTIONS: Spec = {"teams": {"type": "dict"}, "only": {"type": "raw"}, "fleet": {"type": "str"}}
 DEFER_OPTION: Spec = {"defer_errors": {"type": "bool", "default": False}}
+_SCOPE = ("cage_only", "cage_fleet")
 
 
 class CageAction(ActionBase):
@@ -86,15 +87,14 @@ class CageAction(ActionBase):
         host = self._host(tracks)
         policy = resolve(host.variables, host.tracks, today())
         policy.problems += host.problems
-        return self._accepted(policy, ("cage_only", "cage_fleet") if lenient else ("",), needs_only=needs_only)
+        return self._accepted(policy, _SCOPE if lenient else ("",), needs_only=needs_only)
 
     def scope(self, *, needs_only: bool) -> Policy:
         """Which teams of which fleet are meant. It reads no team, so it is quick and no error in one can stop it."""
         given = {f"cage_{name}": self.args[name] for name in ("only", "fleet") if self.args.get(name)}
-        names: list[str] = [name for name in ("cage_only", "cage_fleet", "cage_quarantined") if name in self.variables]
+        names: list[str] = [name for name in (*_SCOPE, "cage_quarantined") if name in self.variables]
         values = {name: native(self.inventory.own[name]) for name in names if name not in given}
-        vital = ("cage_only", "cage_fleet") if needs_only else ("",)
-        return self._accepted(resolve({**values, **given}, (), today()), vital, needs_only=needs_only)
+        return self._accepted(resolve({**values, **given}, (), today()), _SCOPE, needs_only=needs_only)
 
     def who(self) -> str:
         """Who is running this. AWX sets the awx_* variables."""

@@ -91,11 +91,11 @@ class ClusterAction(CageAction):
             **found,
         }
 
-    def outboxes(self, rollout: Rollout) -> ClusterOutboxes | None:
-        """For an action that only adds events, which the next collection delivers."""
-        return (
-            ClusterOutboxes(rollout, self.variables["inventory_hostname"], Courier(None)) if self.keeps_record else None
-        )
+    def outboxes(self, rollout: Rollout, courier: Courier | None = None) -> ClusterOutboxes | None:
+        """Without a courier, events are only added, and the next collection delivers them."""
+        if not courier and not self.keeps_record:
+            return None
+        return ClusterOutboxes(rollout, self.variables["inventory_hostname"], courier or Courier(None))
 
     def act(self) -> Result:
         policy = self.policy(

@@ -20,7 +20,7 @@ from ..module_utils._policy.egress import Track
 from ..module_utils._policy.fleet import Host
 from ..module_utils._policy.problems import Problem
 from ._source import Sources
-from ._values import TooDeep, children_of, native, require_modest
+from ._values import TooDeep, children_of, is_literal, native, require_modest
 
 GROUPS: dict[Track, str] = {"workstation": "workstations", "cluster": "clusters"}
 
@@ -69,6 +69,7 @@ class Inventory:
         self.own = HostVariables(task_variables, templar)
         self._sources, self.secrets = Sources(loader), Secrets()
         self._templar, self._extra = templar, extra
+        self._literals: dict[int, tuple[Any, Any]] = {}  # by identity, with the raw value, which keeps that its own
 
     def variables_of(self, host: str) -> HostVariables:
         """Ansible's own view of another host lacks `hostvars`, which a policy may use."""
@@ -95,6 +96,17 @@ class Inventory:
             if isinstance(part, str) and "{" in part:
                 waiting += ((variables.raw[word], True) for word in re.findall(r"\w+", part) if word in variables)
 
+    def _value_of(self, name: str, variables: HostVariables) -> Any:
+        """A group's hosts share its values, so one without a template is read once for all of them."""
+        raw = variables.raw[name]
+        if id(raw) in self._literals:
+            return self._literals[id(raw)][1]
+        value = native(variables[name], self._sources)
+        self._note_secrets(raw, variables)
+        if is_literal(raw):
+            self._literals[id(raw)] = raw, value
+        return value
+
     def _lifted_floor(self, floor: Any) -> Iterator[Problem]:
         """With hash_behaviour=merge the inventory adds keys to an extra variable. Only `exceptions` can loosen it."""
         given = self._extra.get("cage_floor")
@@ -111,8 +123,11 @@ class Inventory:
         values, problems = {}, []
         for variable in (*wanted, *given):
             try:
-                values[variable] = native(given[variable] if variable in given else variables[variable], self._sources)
-                self._note_secrets(given[variable] if variable in given else variables.raw[variable], variables)
+                if variable in given:
+                    values[variable] = native(given[variable], self._sources)
+                    self._note_secrets(given[variable], variables)
+                else:
+                    values[variable] = self._value_of(variable, variables)
             except (AnsibleError, CageError, RecursionError) as error:
                 why = _unreadable(error)
                 problems.append(Problem(known.team_of(variable), variable, why.what, why.fix))
@@ -122,11 +137,15 @@ class Inventory:
         return Host(name, tuple(tracks), values, tuple(problems), warnings)
 
     def hosts(self) -> Iterator[Host]:
+        return (host for host, _ in self.hosts_with_variables())
+
+    def hosts_with_variables(self) -> Iterator[tuple[Host, HostVariables]]:
         """The whole inventory, whatever --limit says."""
         groups = self.own.raw["groups"]
         members = {track: set(groups.get(group, ())) for track, group in GROUPS.items()}
         for name in groups["all"]:
-            yield self.read(name, [track for track in GROUPS if name in members[track]], self.variables_of(name), {})
+            variables = self.variables_of(name)
+            yield self.read(name, [track for track in GROUPS if name in members[track]], variables, {}), variables
 
 
 def connection_variables(variables: Mapping[str, Any]) -> dict[str, Any]:

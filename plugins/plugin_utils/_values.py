@@ -28,6 +28,15 @@ def children_of(value: Any) -> Iterable[Any]:
     return value.values() if isinstance(value, dict) else value if isinstance(value, _LISTS) else ()
 
 
+def is_literal(value: Any) -> bool:
+    """Whether it is the same for every host. A vaulted string is no `str`, and may hold a template."""
+    if isinstance(value, (dict, *_LISTS)):
+        return all(map(is_literal, children_of(value)))
+    if isinstance(value, str):
+        return "{" not in value and not value.startswith("#jinja2:")  # that line can choose other delimiters
+    return value is None or isinstance(value, (int, float, datetime.date))
+
+
 def require_modest(value: Any) -> None:
     """Aliases of aliases make a few lines stand for millions of values, and Ansible would template each of them."""
     sizes: dict[int, int] = {}

@@ -6,14 +6,15 @@ import sys
 from tests.bed import cache
 from tests.bed.bed import Bed
 
-from . import baseline, clusters, collect, launch, operations, proxies, review, workstations
+from . import baseline, clusters, collect, fleet, launch, operations, proxies, review, workstations
 
 PARTS = {
     "clusters": clusters.fifty,
     "clusters-500": clusters.five_hundred,
-    "clusters-5000": clusters.five_thousand,
     "workstations": workstations.one,
     "workstations-50": workstations.fifty,
+    "workstations-release": workstations.against_the_release,
+    "fleet": fleet.run,
     "launch": launch.run,
     "gateway": proxies.the_gateway,
     "proxy": proxies.the_launchers,

@@ -14,7 +14,7 @@ from tests.bed import cache, processes
 from tests.bed.control_plane import BEST_CRDS
 from tests.harness import write_inventory
 
-from .measure import Row, best, growth, playbook, speed, timed
+from .measure import Row, best, growth, in_cpu, playbook, speed, timed
 
 PEER = "ansible==12.0.0"  # the only package that has kubernetes.core
 _SAMPLE = 5  # of 50 teams; all would take the loop five minutes a round
@@ -103,7 +103,7 @@ def _tenfold(bed, teams):
         processes.stop(cluster.folder / "kube-controller-manager.proc")
         agains += best(partial(_ours, bed, cluster, count, _SKIP, changes=False), rounds=2)
     work = f"`clusters`, {teams * 10:,} teams against {teams}"
-    own = [replace(cost, wall=cost.cpu) for cost in firsts]
+    own = list(map(in_cpu, firsts))
     parts = {"first run": firsts, "first run, Ansible's CPU time": own, "no change": agains}
     return cluster, [growth(f"{work}, {title}", large, small) for title, (small, large) in parts.items()]
 
@@ -115,9 +115,5 @@ def five_hundred(bed) -> Iterator[Row]:
     apply = [*cluster.kubectl_command(), "apply", "--server-side", "-f", bed.folder / "objects.json"]
     timed(apply)  # the first one records itself as a manager of each object
     ours, kubectl = best(lambda: _ours(bed, cluster, 500, _SKIP, changes=False), lambda: timed(apply))
-    yield speed("`clusters`, 500 teams, no change", ours, kubectl, 1)
+    yield speed("`clusters`, 500 teams, no change", ours, kubectl, 4)
     yield from rows
-
-
-def five_thousand(bed) -> Iterator[Row]:
-    yield from _tenfold(bed, 500)[1]

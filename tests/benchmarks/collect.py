@@ -1,23 +1,19 @@
 """The playbook collect for 50 teams on three real nodes, whose sensor replays recordings."""
 
 import collections
-import subprocess
 from collections.abc import Iterator
-from pathlib import Path
 from unittest import mock
 
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import collect
 from ansible_collections.agentcage.fleet.plugins.module_utils._kube import execute
 
-from tests.bed.cache import REPO
 from tests.bed.control_plane import BEST_CRDS
 from tests.bed.recording import replay
 from tests.bed.sensor import Sensor
 from tests.harness import rollout_of, write_inventory
 
-from .measure import Row, best, growth, playbook, speed, timed
+from .measure import Row, best, growth, playbook, released_playbook, speed
 
-RELEASE = "90633ad"
 NODES = ["node1", "node2", "node3"]
 TEAMS = {f"t{number}": {"cluster": {"namespace": f"team-{number}"}} for number in range(50)}
 
@@ -27,11 +23,9 @@ def run(bed) -> Iterator[Row]:
     sensor = Sensor(cluster, NODES).start()
     variables = {f"cage_team_{name}": team for name, team in TEAMS.items()}
     inventory = write_inventory(bed, clusters={"c": {"cage_kubeconfig": cluster.kubeconfig}}, **variables)
-    release = _released(bed.folder / "release")
 
     def released(name):
-        environment = bed.environment() | {"ANSIBLE_COLLECTIONS_PATH": str(release)}
-        return timed(["ansible-playbook", f"agentcage.fleet.{name}", "-i", inventory], cwd=release, env=environment)
+        return released_playbook(bed, f"{name}.yml", "-i", inventory)
 
     released("clusters")  # so that both can read the stored state
     sensor.stop()
@@ -68,12 +62,3 @@ def run(bed) -> Iterator[Row]:
     )
     yield growth("`collect`, 315,000 events against 31,500", tenfold, first)
     yield speed("`collect`, 315,000 events, against the release", tenfold, peer, 3)
-
-
-def _released(folder: Path) -> Path:
-    """A path of collections that holds the release."""
-    collection = folder / "ansible_collections/agentcage/fleet"
-    collection.mkdir(parents=True, exist_ok=True)
-    archive = subprocess.check_output(["git", "archive", RELEASE, "meta", "playbooks", "plugins", "roles"], cwd=REPO)
-    subprocess.run(["tar", "-x", "-C", collection], input=archive, check=True)
-    return folder

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tests.bed.cache import REPO
+from tests.releases import first_release
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,16 @@ def timed(command, **options) -> Cost:
 
 def playbook(bed, *arguments, **environment) -> Cost:
     return timed(["ansible-playbook", *arguments], cwd=REPO, env=bed.environment() | environment)
+
+
+def released_playbook(bed, *arguments) -> Cost:
+    checkout = first_release()
+    environment = bed.environment() | {"ANSIBLE_CONFIG": str(checkout / "ansible.cfg")}
+    return timed(["ansible-playbook", *arguments], cwd=checkout, env=environment)
+
+
+def in_cpu(cost: Cost) -> Cost:
+    return replace(cost, wall=cost.cpu)
 
 
 def best(*sides: Callable[[], Cost], rounds: int = 3) -> list[Cost]:

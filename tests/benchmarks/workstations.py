@@ -1,11 +1,15 @@
 """The playbook workstations over ssh, beside stock tasks that only write the projects' files."""
 
 import json
+import os
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from tests.harness import write_inventory
 
-from .measure import Row, best, growth, playbook, speed
+from .measure import Row, best, growth, playbook, released_playbook, speed
 
 USERS = ("dev1", "dev2", "dev3")
 TEAM = {"egress": ["packages.example.org"], "workstation": {"projects": [{"path": "~/work/*", "mask": [".env"]}]}}
@@ -19,9 +23,9 @@ def _host(bed, name, projects):
     return name
 
 
-def _ours(bed, names, *arguments, changes=False):
+def _ours(bed, names, *arguments, changes=False, run=playbook):
     inventory = write_inventory(bed, {name: {} for name in names}, cage_users=USERS, cage_team_a=TEAM)
-    cost = playbook(bed, "workstations.yml", "-i", inventory, *arguments)
+    cost = run(bed, "workstations.yml", "-i", inventory, *arguments)
     assert (cost.output.count(" changed=0 ") == len(names)) != changes, cost.output
     return cost
 
@@ -46,6 +50,28 @@ def one(bed) -> Iterator[Row]:
     ours, theirs, tenfold = best(lambda: _ours(bed, [small]), lambda: _peer(bed, peer), lambda: _ours(bed, [large]))
     yield speed("`workstations`, 3 users x 10 projects, no change", ours, theirs, 5)
     yield growth("`workstations`, 100 projects each against 10", tenfold, ours)
+
+
+def _busy_seconds() -> float:
+    """Of the whole machine, as the hosts' processes are no children of Ansible's."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK")
+
+
+def against_the_release(bed) -> Iterator[Row]:
+    def first_run(side, run):
+        names = [_host(bed, f"{side}{number}", 2) for number in range(5)]
+        before = _busy_seconds()
+        return replace(_ours(bed, names, changes=True, run=run), wall=(_busy_seconds() - before) / len(names))
+
+    sides = {"ours": playbook, "released": released_playbook}
+    firsts = [first_run(side, run) for side, run in sides.items()]
+    yield speed("`workstations`, first run, CPU time for each of 5 hosts, against the release", *firsts, 2)
+    agains = []
+    for side, run in sides.items():
+        agains.append(partial(_ours, bed, [_host(bed, side, 10)], run=run))
+        agains[-1](changes=True)
+    yield speed("`workstations`, 3 users x 10 projects, no change, against the release", *best(*agains), 2)
 
 
 def fifty(bed) -> Iterator[Row]:

@@ -15,6 +15,7 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps imp
 from ansible_collections.agentcage.fleet.plugins.module_utils._gateway import envoy
 
 from tests.bed import container_images, internet, node
+from tests.bed.cache import REPO
 from tests.bed.control_plane import BEST_CRDS
 from tests.bed.processes import wait_for
 from tests.harness import identity, play, roll_out
@@ -55,7 +56,13 @@ class Fleet:
         for archive in (container_images.envoy(), container_images.coder()):
             node.load_image(self.cluster, archive)
         self.kubeconfig = identity(
-            self.cluster, "fleet", "agentcage", "agentcage-verify", "agentcage-gateway", "agentcage-delete-pods"
+            self.cluster,
+            "fleet",
+            "agentcage",
+            "agentcage-verify",
+            "agentcage-gateway",
+            "agentcage-delete-pods",
+            "agentcage-workloads",
         )
         self.payments = {
             "egress": list(EGRESS),
@@ -233,6 +240,76 @@ def test_a_change_is_validated_first_and_cuts_no_tunnel(fleet, monkeypatch):
     del fleet.payments["learn_until"]
     assert "the gateway now refuses names that are in use: data.example.org:443" in fleet.change().said("warning")
     assert not fleet.reaches("https://data.example.org/ok")
+
+
+def test_the_examples_headless_agent_clones_installs_and_pushes_to_its_fork(fleet):
+    recipe = yaml.safe_load((REPO / "inventories/example/group_vars/upgrades.yml").read_text())["cage_team_upgrades"]
+    (nightly,) = recipe["cluster"]["workloads"]
+    wheel = fleet.in_pod("ls /usr/share/python-wheels/pip-*.whl").stdout.strip()
+    nightly["image"] = container_images.CODER_IMAGE
+    nightly["env"] |= {"TASK": "RUN:env | grep API_KEY >seen; ls /work/packages >>seen:END", "PYTHONPATH": wheel}
+    commit = "git add -A; git -c user.name=t -c user.email=t@example.org commit -qm Need; git push -q"
+    fleet.internet.run(
+        f"git clone -q /srv/forge/payments/app.git /tmp/app; cd /tmp/app; echo tiny >requirements.txt; {commit}"
+    )
+    fleet.cluster.kubectl("create", "namespace", "agentcage-upgrades")
+    for secret, value in {"anthropic": f"key={KEY}", "forge": "token=forge-password"}.items():
+        fleet.cluster.kubectl(
+            "create", "secret", "generic", "-n", "agentcage-upgrades", secret, f"--from-literal={value}"
+        )
+    roll_out(fleet.kubeconfig, fleet.variables, upgrades=recipe).succeeded()
+    fleet.cluster.kubectl("create", "job", "-n", "upgrades", "now", "--from=cronjob/nightly")
+    wait_for("the job", lambda: fleet.cluster.get("job", "-n", "upgrades", "now")["status"].get("conditions"), 120)
+    seen = fleet.internet.attempt(
+        "cd /srv/forge/payments/agent-fork.git; git show $(cat refs/heads/upgrade-*):seen"
+    ).stdout
+    assert seen.startswith("ANTHROPIC_API_KEY=agentcage-placeholder\ntiny"), fleet.cluster.kubectl(
+        "logs", "-n", "upgrades", "job/now"
+    )
+    fleet.cluster.kubectl("delete", "namespace", "upgrades", "agentcage-upgrades", "--wait=false")
+
+
+def test_ingress_lets_in_its_callers_on_its_ports_and_a_sidecar_has_its_token(fleet, tmp_path):
+    source = {"serviceAccountToken": {"path": "token", "audience": "vault"}}
+    side = {"name": "side", "image": node.IMAGE, "command": ["httpd", "-f", "-p", "9091", "-h", "/etc"]}
+    side["volumeMounts"] = [{"name": "identity", "mountPath": "/identity"}]
+    pod = {"containers": [side], "volumes": [{"name": "identity", "projected": {"sources": [source]}}]}
+    server = {**side, "name": "server", "command": ["httpd", "-f", "-p", "9090", "-h", "/etc"], "ports": [9090, 9091]}
+    del server["volumeMounts"]
+    server |= {
+        "pod": {**pod, "terminationGracePeriodSeconds": 1},
+        "labels": {"tier": "batch"},
+        "annotations": {"a": "b"},
+    }
+    section = {
+        "namespace": "served",
+        "ingress": [{"namespace": "payments", "ports": [9090]}],
+        "token_audiences": ["vault"],
+    }
+    teams = {"served": {"cluster": {**section, "workloads": [server]}}, "payments": fleet.payments}
+    fleet.payments["egress"].append({"namespace": "served"})
+    roll_out(fleet.kubeconfig, fleet.variables, **teams).succeeded()
+    assert roll_out(fleet.kubeconfig, fleet.variables, **teams).written == []
+    fleet.cluster.kubectl("rollout", "status", "-n", "payments", "deployment/coder", "--timeout=90s")
+    wait_for("the call", lambda: not fleet.in_pod("curl -fsm 2 server.served.svc:9090/hosts").returncode, 60)
+    assert fleet.in_pod("curl -fsm 3 server.served.svc:9091/hosts").returncode
+    assert fleet.cluster.kubectl(
+        "exec", "-n", "served", "deployment/server", "-c", "side", "--", "cat", "/identity/token"
+    )
+
+    (live,) = fleet.cluster.get("pods", "-n", "served")["items"]
+    (tmp_path / "own.json").write_text('{"securityContext": {"readOnlyRootFilesystem": true}}')
+    debug = ("debug", "-n", "served", live["metadata"]["name"], f"--image={node.IMAGE}", "--profile=restricted")
+    assert fleet.cluster.try_kubectl(*debug).returncode
+    fleet.cluster.kubectl(*debug, f"--custom={tmp_path}/own.json")
+
+    fleet.variables["cage_team_served"] = teams["served"]
+    summary = fleet.play("verify", "-e", "cage_only=served").summary
+    assert "failed: visibility; verified: filesystem, egress, secrets, no_escape, no_push, tenants" in summary
+    fleet.play("remove", "-e", "cage_only=served").succeeded()
+    assert fleet.cluster.get("services", "-n", "served")["items"] == []
+    del fleet.variables["cage_team_served"]
+    fleet.payments["egress"].pop()
 
 
 def test_a_quarantine_cuts_the_tunnels_keeps_the_pod_and_says_what_survives(fleet):

@@ -160,6 +160,19 @@ def test_another_teams_error_stops_a_limited_run_only_if_they_collide(run, name)
     assert "unknown key" in run("clusters", cage_team_b=BROKEN).output
 
 
+def test_a_hasty_list_stops_a_team_that_has_left_and_remove_keeps_the_record(cluster, kubeconfig, run, name, tmp_path):
+    roll_out(kubeconfig, {"cage_fleet": name}, a=team(name)).succeeded()
+    roll_out(kubeconfig, {"cage_fleet": name, "cage_quarantined": ["a"]}, b=team(f"{name}-b"))
+    assert stand(cluster, name) == STOPPED
+    only, dest = ("-e", "cage_only=a"), str(tmp_path / "events")
+    assert "cage_team_b" in run("remove", *only, cage_team_b={"cluster": "somewhere"}).summary
+    assert stand(cluster, name) == STOPPED
+    run("remove", *only, cage_events_dest=dest).succeeded()
+    run("collect", *only, cage_events_dest=dest)
+    events = [json.loads(line) for path in tmp_path.glob("events/*") for line in path.read_text().splitlines()]
+    assert "quarantine" in codes_of(events)
+
+
 class Receiver(http.server.BaseHTTPRequestHandler):
     def do_POST(self):
         lines, status = self.rfile.read(int(self.headers["Content-Length"])).splitlines(), self.server.status

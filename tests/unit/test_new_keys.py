@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from tests.bed.cache import REPO
-from tests.policies import TODAY, valid
+from tests.policies import TODAY, policy_of, valid
 from tests.releases import LAUNCHER_POLICIES, RELEASES, RESULTS, release_of
 
 TRACKS = ("workstation", "cluster")
@@ -187,3 +187,17 @@ def test_a_new_grant_takes_three_files_to_reach_the_writer_the_launcher_and_veri
     assert list(opened) == [("egress", "publish_ports has 4000")]
     wider = later.module("_workstation_host.proof.configs").launchers(teams["a"] | {"served": [4000]}, teams["a"])
     assert list(wider) == [("egress", "served has 4000")]
+
+
+@pytest.mark.parametrize(
+    ("listed", "reasons", "is_whole"),
+    [
+        (["a", "b"], {"a": "no reason was given", "b": "no reason was given"}, True),
+        ("a", {"a": "no reason was given"}, True),
+        ({"a": None, "b": 4711}, {"a": "no reason was given", "b": "4711"}, True),
+        ({"a": "a leak", "no name!": "why"}, {"a": "a leak"}, False),
+    ],
+)
+def test_a_quarantine_that_was_listed_in_haste_holds(listed, reasons, is_whole):
+    policy = policy_of({"cage_quarantined": listed})
+    assert (policy.quarantined, policy.has_whole_quarantine_list) == (reasons, is_whole)

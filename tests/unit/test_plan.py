@@ -19,6 +19,7 @@ COMPARED_WHOLE = {
     "egress": "host cidr service namespace selector ports protocol allow git.fetch git.push credential.secret "
     "credential.header credential.user credential.env tracks reason until",
     "cluster.workloads.volumes": "path secret config_map claim size read_only",
+    "cluster.ingress": "namespace selector ports reason",
     "cluster.gate.after": "cluster team",
     "cluster.gate.expected": "cidr ports path reason",
     "cluster.gate.waive": "check reason until",
@@ -91,6 +92,7 @@ def egress(*entries):
         (on_laptop(), on_laptop(publish_ports=[5173]), "ingress"),
         (on_laptop(commands={"deny": ["make"]}), on_laptop(), "commands"),
         (on_cluster(), on_cluster(token=True), "tokens"),
+        (on_cluster(ingress=[{"namespace": "x", "ports": [80]}]), on_cluster(ingress=["x"]), "ingress"),
         (on_cluster(isolation="kata"), on_cluster(isolation="gvisor"), "cage"),
         (
             on_cluster(gate={"waive": [WAIVER]}),
@@ -143,6 +145,13 @@ def test_a_new_project_or_team_shows_what_it_is_granted_and_one_more_laptop_does
     more = inventory(team, hosts=("laptop", "staging", "second"))
     assert changes(inventory(team), more) == [("changes", "cage", "the team is rolled out here")]
     assert changes(more, inventory(team)) == [("opens", "cage", "the team is rolled out here")]
+
+
+def test_a_new_host_shows_its_own_settings_and_a_new_cluster_the_teams_grants():
+    team = on_cluster(token=True)
+    base = inventory(team, hosts=["laptop"], cage_floor={"forbid_waivers": ["replay"]})
+    assert ("opens", "floor", "replay") in changes(base, inventory(team, hosts=["other"]))
+    assert ("opens", "tokens", "true") in changes(base, inventory(team), "cluster")
 
 
 def test_a_proxys_password_is_never_shown():

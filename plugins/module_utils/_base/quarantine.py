@@ -11,6 +11,7 @@ from .times import moment
 from .words import printable
 
 FORMAT = StoredFormat()
+NO_REASON = "no reason was given"
 _MOST_ORDERS = 20
 _LAYOUT = {"is_on": bool, "at": float, "who": str, "reason": str, "is_in_inventory": bool}
 

@@ -22,7 +22,7 @@ _CONTAINERS = (
 _WRITABLE = "variables.added.filter(c, !c.?securityContext.?readOnlyRootFilesystem.orValue(false)).map(c, c.name)"
 _TOKEN = (
     "object.spec.?volumes.orValue([])"
-    ".exists(v, v.?projected.?sources.orValue([]).exists(source, has(source.serviceAccountToken)))"
+    ".exists(v, v.?projected.?sources.orValue([]).exists(source, has(source.serviceAccountToken){}))"
 )
 
 
@@ -54,7 +54,11 @@ def rules(cluster: Cluster, runtime_class: str | None) -> Iterator[tuple[Control
         yield "kernel", _rule(f"oldObject != null || {named_class}", message)
     if not cluster.token:
         message = "set spec.automountServiceAccountToken: false and mount no token, or ask for cluster.token: true"
-        yield "secrets", _rule(f"oldObject != null || !{_TOKEN}", message)
+        listed = json.dumps(list(cluster.token_audiences))
+        unlisted = (
+            f' && !(source.serviceAccountToken.?audience.orValue("") in {listed})' if cluster.token_audiences else ""
+        )
+        yield "secrets", _rule(f"oldObject != null || !{_TOKEN.format(unlisted)}", message)
 
 
 def render(owner: Owner, cluster: Cluster, runtime_class: str | None) -> list[Object]:

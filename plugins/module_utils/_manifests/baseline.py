@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .._controls.trials import Control
 from .._policy.cluster import Cluster
 from .._policy.kubernetes import amount
+from .._policy.pod_spec import token_audiences
 from .namespace import DEFAULT_LIMITS
 from .objects import Object, dig, labels_of, matches
 
@@ -36,8 +37,9 @@ def containers_of(spec: Object) -> list[Object]:
     return [item for key in ("initContainers", "containers", "ephemeralContainers") for item in spec.get(key) or ()]
 
 
-def mounts_token(volume: Object) -> bool:
-    return any("serviceAccountToken" in source for source in dig(volume, "projected", "sources") or ())
+def mounts_forbidden_token(spec: Object, cluster: Cluster) -> bool:
+    audiences = (audience for volume in spec.get("volumes") or () for audience in token_audiences(volume))
+    return not all(map(cluster.admits_token, audiences))
 
 
 def _either_level(context: Object) -> dict[str, object]:
@@ -101,7 +103,7 @@ def violations(pod: Object, cluster: Cluster, runtime_class: str | None) -> dict
         found[f"lacks the labels {','.join(map('='.join, cluster.selector.items()))}"] = "visibility"
     if runtime_class and spec.get("runtimeClassName") != runtime_class:
         found[f"isn't in the RuntimeClass {runtime_class}"] = "kernel"
-    if not cluster.token and any(map(mounts_token, spec.get("volumes") or ())):
+    if mounts_forbidden_token(spec, cluster):
         found["mounts a token"] = "secrets"
     for name, default in DEFAULT_LIMITS.items():
         unlimited = [c for c in containers_of(spec) if not dig(c, "resources", "limits", name)]

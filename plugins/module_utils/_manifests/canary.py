@@ -172,6 +172,12 @@ def bad_pods(good: Object, cluster: Cluster) -> Iterator[tuple[Control, str, Obj
     yield "no_escape", "a hostPath", pods["hostPath"]
     if not cluster.token:
         yield "secrets", "a ServiceAccount token", pods["projected"]
+    if cluster.token_audiences and not cluster.token:
+        unlisted = copy.deepcopy(pods["projected"])
+        unlisted["spec"]["volumes"][-1]["projected"]["sources"][0]["serviceAccountToken"]["audience"] = (
+            "agentcage-canary"
+        )
+        yield "secrets", "a token for an audience that isn't listed", unlisted
     if pods["class"]["spec"].pop("runtimeClassName", None):
         yield "kernel", "no RuntimeClass", pods["class"]
     else:

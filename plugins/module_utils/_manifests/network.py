@@ -162,6 +162,8 @@ def render(
     if cluster.gateway:
         to_gateway = pods(gateway.namespace_for(cluster), gateway.POD_LABELS)
         allowed.egress.append(_rule("to", [to_gateway], [{"protocol": "TCP", "port": gateway.PORT}]))
+    for caller in cluster.ingress:
+        allowed.ingress.append(_rule("from", [pods(caller.namespace, caller.selector)], port_list(caller.ports, "TCP")))
 
     # Every pod of the namespace, whatever its labels.
     spec: Object = {"podSelector": {}, "policyTypes": ["Ingress", "Egress"]}

@@ -20,6 +20,13 @@ from .objects import Object, dig
 
 UID = 10001
 HOME = "/home/agent"
+_TEMPLATES = (
+    (),
+    ("spec", "template"),
+    ("spec", "jobTemplate", "spec", "template"),
+    ("spec", "podTemplate"),
+    ("template",),
+)
 
 
 def _without_nulls(value: Any) -> Any:
@@ -110,11 +117,17 @@ def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | No
     left = baseline.pod_security(spec)
     if baseline.has_writable_root(spec):
         left.append("has a writable root")
-    if not cluster.token and any(map(baseline.mounts_token, volumes)):
-        left.append("mounts a token, which needs cluster.token: true")
+    if baseline.mounts_forbidden_token(spec, cluster):
+        left.append("mounts a token, which needs cluster.token: true or its audience in token_audiences")
     if left:
         raise CageError(f"This pod can't be hardened: it {', '.join(left)}", "remove that from its spec")
     return spec
+
+
+def pod_in(item: Any) -> Object | None:
+    """A Pod itself, or an object's template of one."""
+    pods = (dig(item, *path) for path in _TEMPLATES)
+    return next((pod for pod in pods if isinstance(dig(pod, "spec", "containers"), list)), None)
 
 
 def harden_any(
@@ -138,17 +151,16 @@ def harden_any(
     if isinstance(dig(item, "containers"), list):
         return hardened(item)
     result: Object = copy.deepcopy(item)
-    for path in ((), ("spec", "template"), ("spec", "jobTemplate", "spec", "template")):
-        pod = dig(result, *path)
-        if isinstance(dig(pod, "spec", "containers"), list):
-            pod["spec"] = hardened(pod["spec"])
-            chosen = dig(result, "spec", "selector", "matchLabels") or {}
-            clash = [name for name, value in cluster.selector.items() if chosen.get(name, value) != value]
-            if clash:
-                raise CageError(
-                    f"The object's own selector needs another value for the team's label {clash[0]}",
-                    "select by another label",
-                )
-            _section(_section(pod, "metadata"), "labels").update(cluster.selector)
-            return result
-    raise CageError("The input has no list of containers", "pass a pod spec, or an object that has one")
+    pod = pod_in(result)
+    if not pod:
+        raise CageError("The input has no list of containers", "pass a pod spec, or an object that has one")
+    pod["spec"] = hardened(pod["spec"])
+    chosen = dig(result, "spec", "selector", "matchLabels") or {}
+    clash = [name for name, value in cluster.selector.items() if chosen.get(name, value) != value]
+    if clash:
+        what = f"The object's own selector needs another value for the team's label {clash[0]}"
+        raise CageError(what, "select by another label")
+    _section(_section(pod, "metadata"), "labels").update(cluster.selector)
+    if result.get("kind") == "SandboxTemplate":
+        result["spec"]["networkPolicyManagement"] = "Unmanaged"
+    return result

@@ -16,7 +16,7 @@ RESOURCES = ("cpu", "memory")
 
 def _room(cluster: Cluster, overhead: Overhead, resource: str, pods: Sequence[tuple[Workload, int]]) -> Decimal:
     each = amount(overhead.get(resource, "0"))
-    taken = sum((amount(workload.resources.limits[resource]) + each) * count for workload, count in pods)
+    taken = sum((workload.pod_limit(resource) + each) * count for workload, count in pods)
     return amount(getattr(cluster.quota, resource)) - taken
 
 
@@ -41,7 +41,7 @@ def refusals(cluster: Cluster, runtime_class: str | None, overhead: Overhead) ->
     return {
         workload.name: Message(
             f"cluster.quota.{resource}: one pod of '{workload.name}' needs "
-            f"{workload.resources.limits[resource]}, and {overhead[resource]} more for the RuntimeClass "
+            f"{workload.shown_limit(resource)}, and {overhead[resource]} more for the RuntimeClass "
             f"{runtime_class}, so none would be admitted",
             f"raise the quota, or lower resources.{resource}",
         )

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from .._policy.cluster import Cluster
 from .._policy.egress import Destination
 from .._policy.facts import Facts
 from .._policy.workload import Volume, Workload
 from . import gateway, quota
-from .objects import CRON_JOB, DEPLOYMENT, DIGEST, JOB, WORKLOAD, Object, Owner, digest
+from .objects import CRON_JOB, DEPLOYMENT, DIGEST, JOB, SERVICE, WORKLOAD, Object, Owner, digest
 from .pod import harden
+
+_MERGED_BY = {
+    **dict.fromkeys(("containers", "volumes", "env", "imagePullSecrets"), "name"),
+    "volumeMounts": "mountPath",
+    "ports": "containerPort",
+}
 
 
 def _source(volume: Volume) -> Object:
@@ -21,6 +28,19 @@ def _source(volume: Volume) -> Object:
     if volume.claim:
         return {"persistentVolumeClaim": {"claimName": volume.claim}}
     return {"emptyDir": {"sizeLimit": volume.size}}
+
+
+def _merged(ours: Any, theirs: Any, key: str = "") -> Any:
+    """Lists of named things are merged by name, and mounts by their paths. Any other value is replaced."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        return {**ours, **{name: _merged(ours.get(name), value, name) for name, value in theirs.items()}}
+    if key not in _MERGED_BY or not ours:
+        return theirs
+    items = {item[_MERGED_BY[key]]: item for item in ours}
+    for item in theirs:
+        own = item.get(_MERGED_BY[key])
+        items[own] = _merged(items.get(own), item) if key == "containers" else item
+    return list(items.values())
 
 
 def _pod(workload: Workload) -> Object:
@@ -45,17 +65,24 @@ def _pod(workload: Workload) -> Object:
         "workingDir": "/work",
         "env": env,
         "volumeMounts": mounts,
+        **(
+            {"ports": [{"containerPort": port, "protocol": "TCP"} for port in workload.ports]} if workload.ports else {}
+        ),
     }
-    return {
+    spec = {
         "containers": [container],
         "volumes": [{"name": name, **_source(volume)} for name, volume in volumes.items()],
         "enableServiceLinks": False,
         **({"imagePullSecrets": [{"name": name} for name in workload.pull_secrets]} if workload.pull_secrets else {}),
     }
+    merged: Object = _merged(spec, workload.pod.plain()) if workload.pod else spec
+    return merged
 
 
 def _controller(owner: Owner, workload: Workload, spec: Object, cluster: Cluster, overhead: quota.Overhead) -> Object:
-    template = {"metadata": {"labels": {**cluster.selector, **owner.labels, WORKLOAD: workload.name}}, "spec": spec}
+    labels = {**workload.labels, **cluster.selector, **owner.labels, WORKLOAD: workload.name}
+    annotations = {"annotations": dict(workload.annotations)} if workload.annotations else {}
+    template = {"metadata": {"labels": labels, **annotations}, "spec": spec}
     if workload.controller == "deployment":
         # A Deployment's selector can't change, so it is ours and not the team's.
         body = {
@@ -63,7 +90,7 @@ def _controller(owner: Owner, workload: Workload, spec: Object, cluster: Cluster
             "selector": {"matchLabels": {WORKLOAD: workload.name}},
             "template": template,
         }
-        has_claims = any(volume.claim for volume in workload.volumes)
+        has_claims = any("persistentVolumeClaim" in volume for volume in spec["volumes"])
         if has_claims or not quota.has_room_to_surge(workload, cluster, overhead):
             body["strategy"] = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
         return owner.make(DEPLOYMENT, workload.name, cluster.namespace, spec=body)
@@ -94,3 +121,14 @@ def render(
         gateway.route_through(spec, cluster, egress)
         items.append(_controller(owner, workload, spec, cluster, overhead or {}))
     return items
+
+
+def services(owner: Owner, cluster: Cluster) -> list[Object]:
+    def service(workload: Workload) -> Object:
+        ports = [
+            {"name": f"tcp-{port}", "port": port, "protocol": "TCP", "targetPort": port} for port in workload.ports
+        ]
+        spec = {"selector": {WORKLOAD: workload.name}, "ports": ports}
+        return owner.make(SERVICE, workload.name, cluster.namespace, spec=spec)
+
+    return [service(workload) for workload in cluster.workloads if workload.ports]

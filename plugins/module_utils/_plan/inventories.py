@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .._base.stored import Data
-from .._policy.egress import Destination, Track
+from .._policy.egress import TRACKS, Destination, Track
 from .._policy.fleet import Host
 from .._policy.kinds import Place
 from .._policy.resolve import Policy
@@ -91,39 +91,43 @@ def _users(policy: Policy, team: str) -> list[str]:
     return [user for user, teams in policy.users.items() if team in teams]
 
 
-def _of_host(
-    old: Policy | None, new: Policy | None, track: Track, elsewhere: Mapping[str, list[Team]]
-) -> Iterator[_Found]:
-    """`elsewhere` has each team as the base gives it to any host, so that one more laptop shows no old grant."""
+def _of_host(old: Policy | None, new: Policy | None, track: Track, others: Sequence[Policy]) -> Iterator[_Found]:
+    """`others` are the base's policies on this track. A new laptop shows none of their grants; a cluster does."""
     before, after = (policy.on_track(track) if policy else {} for policy in (old, new))
     for name in before.keys() - after.keys():
         yield name, track, PolicyDifference("opens", "cage", track, "the team is rolled out here", None)
     for name, team in after.items():
-        known = elsewhere.get(name, [])
-        earlier = before.get(name) or (team if team in known else known[0] if known else _blank(team, track))
         if name not in before:
             yield name, track, PolicyDifference("changes", "cage", track, None, "the team is rolled out here")
+        earlier = before.get(name) or _nearest(team, name, track, others)
         yield from ((name, track, found) for found in _of_team(earlier, team, track))
         if old and new and name in before and track == "workstation":
             for found in Listed("cage")("cage_users", _users(old, name), _users(new, name)):
                 yield name, track, found._replace(direction="opens")  # one gains the grants, the other loses the cage
-    if old and new:
-        yield from ((None, None, found) for found in _of_settings(old, new))
+    if new:
+        candidates = (list(_of_settings(own, new)) for own in ([old] if old else others))
+        yield from ((None, None, found) for found in min(candidates, key=len, default=[]))
+
+
+def _nearest(team: Team, name: str, track: Track, others: Sequence[Policy]) -> Team:
+    """What a team is set against on a host that didn't have it."""
+    known = [own.teams[name] for own in others if track == "workstation" and name in own.on_track(track)]
+    return team if team in known else known[0] if known else _blank(team, track)
 
 
 def compare(base: ResolvedInventory, head: ResolvedInventory) -> list[PlanRow]:
     """What opens comes first, the riskiest on top."""
     before, after = base.placed(), head.placed()
-    elsewhere: dict[Track, dict[str, list[Team]]] = {"workstation": {}, "cluster": {}}
-    for track, policy in {(track, id(policy)): (track, policy) for (_, track), policy in before.items()}.values():
-        for name, team in policy.on_track(track).items():
-            elsewhere[track].setdefault(name, []).append(team)
+    others = {
+        track: list({id(policy): policy for (_, own), policy in before.items() if own == track}.values())
+        for track in TRACKS
+    }
     by_pair: dict[tuple[int, int, Track], list[_Found]] = {}  # most hosts share their policy
     hosts: dict[_Found, dict[str, None]] = {}
     for host, track in {**before, **after}:
         old, new = before.get((host, track)), after.get((host, track))
         if (id(old), id(new), track) not in by_pair:
-            by_pair[id(old), id(new), track] = list(_of_host(old, new, track, elsewhere[track]))
+            by_pair[id(old), id(new), track] = list(_of_host(old, new, track, others[track]))
         for found in by_pair[id(old), id(new), track]:
             hosts.setdefault(found, {})[host] = None
 

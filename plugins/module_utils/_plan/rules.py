@@ -10,7 +10,7 @@ from typing import Any
 
 from .._base import names
 from .._jail.exposure import within
-from .._policy.cluster import ISOLATIONS, STAGES
+from .._policy.cluster import ISOLATIONS, STAGES, Caller
 from .._policy.kinds import Section, keys_of
 from .._policy.kubernetes import amount
 from .differences import Direction, Listed, PlanRule, PolicyDifference, Ranked, Replaced, Risk, in_order, shown
@@ -68,6 +68,13 @@ def _same_item(key: str, old: Any, new: Any) -> Iterator[PolicyDifference]:
     return iter(())
 
 
+def _lets_in(one: Caller, other: Caller) -> bool:
+    ports = not one.ports or (
+        other.ports and all(any(p.low in s and p.high in s for s in one.ports) for p in other.ports)
+    )
+    return bool(one.namespace == other.namespace and one.selector.items() <= other.selector.items() and ports)
+
+
 def _after(key: str, old: Any, new: Any) -> Iterator[PolicyDifference]:
     if old != new:
         yield PolicyDifference("opens" if old else "closes", "waivers", key, shown(old), shown(new))
@@ -106,8 +113,10 @@ RULES: dict[str, PlanRule] = {
     "workstation.devcontainer_network": Replaced("destinations", "opens"),
     **dict.fromkeys(("cluster.namespace", "cluster.selector"), Replaced("cage", "opens")),  # observing starts anew
     "cluster.isolation": in_order("cage", ISOLATIONS[::-1]),
-    **dict.fromkeys(("cluster.runtime_handler", "cluster.runtime_class"), Replaced("cage")),
+    **dict.fromkeys(("cluster.runtime_handler", "cluster.runtime_class"), Replaced("cage", "opens")),
     "cluster.token": _switch("tokens", opens=True),
+    "cluster.token_audiences": Listed("tokens"),
+    "cluster.ingress": Listed("ingress", covers=_lets_in),
     "cluster.adopt": _switch("cage", opens=True),
     "cluster.gateway": _switch("destinations", opens=False),
     **{f"cluster.quota.{name}": _MORE for name in ("pods", "cpu", "memory", "storage")},
@@ -120,6 +129,9 @@ RULES: dict[str, PlanRule] = {
     f"{_WORKLOADS}.env": Listed("variables", "changes"),
     f"{_WORKLOADS}.secret_env": Listed("credentials"),
     f"{_WORKLOADS}.pull_secrets": Listed("credentials", "changes"),
+    f"{_WORKLOADS}.ports": Listed("ingress", "changes"),
+    **{f"{_WORKLOADS}.{key}": Listed("resources") for key in ("labels", "annotations")},  # injectors go by them
+    f"{_WORKLOADS}.pod": Replaced("credentials", "opens"),  # it may name any Secret or ServiceAccount
     f"{_WORKLOADS}.volumes": Listed("maps"),
     **{
         f"{_WORKLOADS}.resources.{name}": _SETTING

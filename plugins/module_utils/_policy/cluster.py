@@ -31,6 +31,7 @@ _VITAL = (
     "/proc/self/ /sys/fs/ /tmp/ /work/ /home/agent/ /etc/passwd /etc/group /etc/hosts /etc/resolv.conf "
     "/etc/nsswitch.conf /etc/ld.so.cache /etc/ssl/certs/"
 )
+_API_AUDIENCE = r"api|rke2|k3s|unknown|(https://)?kubernetes(\.default|\.svc\.default)?(\.svc(\.[\w.-]+)?)?(:443)?"
 _LONGEST_PREFIX = 255  # Tetragon loads a longer one, and never matches it
 _LONGEST_NAME = 126
 _LONGEST_NAMESPACE = 63
@@ -65,6 +66,24 @@ def gateway_namespace(namespace: str) -> str:
 def family_of(handler: str) -> Isolation:
     """The isolation that a runtime handler gives, going by the names that its installers use."""
     return "kata" if "kata" in handler else "gvisor" if re.search("runsc|gvisor", handler) else "shared"
+
+
+def _audience(raw: Any) -> str:
+    if re.fullmatch(_API_AUDIENCE, text(raw).lower().rstrip("/")):
+        raise Invalid(f"'{text(raw)}' is an API server's own audience", "take it out, or set cluster.token: true")
+    return text(raw)
+
+
+@dataclass(frozen=True)
+class Caller(Section):
+    namespace: str = key(NAME, "The callers' namespace.", required=True)
+    selector: dict[str, str] = key(LABELS, "Only its pods with these labels.", all_if_absent=True)
+    ports: tuple[Ports, ...] = key(ListOf(PORTS, commas=True), "TCP ports; all if left out.", all_if_absent=True)
+    reason: str | None = key(TEXT, "Why.")
+
+    def faults(self) -> Iterator[Fault]:
+        if self.namespace == "agentcage":
+            yield "namespace", "verify calls from there, to show that no stranger can", "move the caller elsewhere"
 
 
 @dataclass(frozen=True)
@@ -137,6 +156,11 @@ class Cluster(Section):
     runtime_handler: str | None = key(NAME, "The nodes' handler, such as `kata-fc`. Found from the nodes if left out.")
     runtime_class: str | None = key(OBJECT_NAME, "The RuntimeClass to use or create. Chosen by handler if left out.")
     token: bool = key(BOOLEAN, "Let pods mount a ServiceAccount token.", False)
+    token_audiences: tuple[str, ...] = key(
+        ListOf(Scalar("audience", _audience), commas=True),
+        "Let pods mount tokens for these audiences, and no API token.",
+    )
+    ingress: tuple[Caller, ...] = key(ListOf(Record(Caller, shorthand="namespace")), "Who may call the team's pods.")
     adopt: bool = key(BOOLEAN, "For a namespace in use: admission only warns, and the network stays open.", False)
     gateway: bool = key(
         BOOLEAN, "Send all traffic to host names through a [gateway](gateway.md) of the team's own.", False
@@ -189,6 +213,24 @@ class Cluster(Section):
             if count > 1:
                 yield "workloads", f"'{name}' is there {count} times (lists add up across layers)", "keep one entry"
         for workload in self.workloads:
-            for resource, limit in workload.resources.limits.items():
-                if amount(limit) > amount(getattr(self.quota, resource)):
-                    yield f"quota.{resource}", f"one pod of '{workload.name}' needs {limit}", "raise the quota"
+            yield from self._faults_of(workload)
+
+    def admits_token(self, audience: str) -> bool:
+        return self.token or audience in self.token_audiences
+
+    def _faults_of(self, workload: Workload) -> Iterator[Fault]:
+        name = workload.name
+        for resource in workload.resources.limits:
+            if workload.pod_limit(resource) > amount(getattr(self.quota, resource)):
+                yield (
+                    f"quota.{resource}",
+                    f"one pod of '{name}' needs {workload.shown_limit(resource)}",
+                    "raise the quota",
+                )
+        for audience in workload.pod.audiences if workload.pod else ():
+            if not self.admits_token(audience):
+                what = f"the pod of '{name}' mounts a token for {audience or 'the API server'}"
+                yield "workloads", what, "add its audience to token_audiences, or set token: true"
+        for label, value in workload.labels.items():
+            if self.selector.get(label, value) != value or label.startswith("agentcage.fleet/"):
+                yield "workloads", f"'{name}' sets the label {label}, which is the cage's", "take it out of labels"

@@ -13,7 +13,7 @@ from .._base.suggestions import suggest
 from .._base.words import some
 from .egress import TRACKS, Track
 from .problems import Problem
-from .resolve import Policy, resolve
+from .resolve import Policy, resolve, with_users
 from .variables import OVERRIDES_PREFIX
 
 
@@ -27,14 +27,19 @@ class Host:
 
 
 def resolve_all(hosts: Iterable[Host], today: datetime.date) -> dict[str, Policy]:
-    """Most hosts of a fleet share their variables, and each distinct set is resolved once."""
-    known: dict[str, Policy] = {}
+    """Most hosts of a fleet differ in their users at most, and each distinct set of the rest is resolved once."""
+    of_teams: dict[str, Policy] = {}
+    known: dict[tuple[str, str], Policy] = {}
     policies = {}
     for host in hosts:
-        identity = repr((host.tracks, host.variables))
-        if identity not in known:
-            known[identity] = resolve(host.variables, host.tracks, today)
-        policies[host.name] = known[identity]
+        rest = {name: value for name, value in host.variables.items() if name != "cage_users"}
+        users = host.variables.get("cage_users") if "workstation" in host.tracks else None
+        shared = repr((host.tracks, rest))
+        if shared not in of_teams:
+            of_teams[shared] = resolve(rest, host.tracks, today)
+        if (shared, repr(users)) not in known:
+            known[shared, repr(users)] = with_users(of_teams[shared], users)
+        policies[host.name] = known[shared, repr(users)]
     return policies
 
 
@@ -123,6 +128,9 @@ def notes(hosts: list[Host], policies: Mapping[str, Policy], *, whole: bool = Tr
         for name in (name for name in policy.only if name not in teams):
             gone = Message("the inventory has no such team", f"if it hasn't left, {suggest(name, sorted(teams))}")
             yield Note("warning", str(gone), name)
+        for name in (name for name in policy.quarantined if name not in teams and whole):
+            what = f"cage_quarantined has {name}, and the inventory has no such team"
+            yield Note("warning", str(Message(what, f"if it hasn't left, {suggest(name, sorted(teams))}")))
 
 
 def nothing_to_do(hosts: list[Host], policies: Mapping[str, Policy], track: Track) -> Iterator[Note]:

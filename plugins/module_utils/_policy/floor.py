@@ -21,7 +21,7 @@ from .values import BOOLEAN, DATE, DURATION, TEAM_NAME, TEXT, Duration, choice
 
 GRANTS = (
     *("rw_maps", "ro_maps", "env", "private_hosts", "local_ports", "publish_ports", "token", "adopt"),
-    *("learn_until", "credential", "push", "wildcards"),
+    *("learn_until", "credential", "push", "wildcards", "ingress", "token_audiences"),
 )
 _MEASURES = ("isolation", "observe_for", "monitor_for", "learn_for", "gateway")
 _VALUES = {

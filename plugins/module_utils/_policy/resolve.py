@@ -10,14 +10,14 @@ from typing import Any
 
 from .._base.errors import Message
 from .._base.notes import Note
-from .._base.quarantine import QuarantineOrder
+from .._base.quarantine import NO_REASON, QuarantineOrder
 from .._base.suggestions import suggest
 from . import fingerprint
 from .cluster import Cluster, gateway_namespace
 from .egress import TRACKS, Destination, Track
 from .facts import FACTS
 from .floor import FLOOR, Floor, FloorException, judge
-from .kinds import BAD, Kind, ListOf, MapOf, Place
+from .kinds import BAD, Kind, ListOf, Place
 from .kubernetes import IMAGE, OBJECT_NAME
 from .limits import MOST_TEAMS
 from .network import Network
@@ -30,7 +30,6 @@ from .workstation import USERS
 
 _PILOT = pattern("number of hosts", r"[1-9][0-9]*%?", "write a number or a percentage, such as 5 or 10%")
 _UNCAGED = Message("the team has no workstation or cluster key, so nothing is caged", "add one of them")
-_QUARANTINED = MapOf(TEAM_NAME, TEXT)
 _ONLY = ListOf(TEAM_NAME, commas=True)
 
 
@@ -63,6 +62,11 @@ class Policy:
     def is_stopped_by(self, problem: Problem) -> bool:
         """Not by the error of a team that the run leaves out, unless that team collides with one that it takes."""
         return not problem.team or self.selects(problem.team) or problem.other_team in self.only
+
+    @property
+    def has_whole_quarantine_list(self) -> bool:
+        """If not, a team that seems to be off the list may be on it."""
+        return not any(problem.path.startswith("cage_quarantined") for problem in self.problems)
 
     def listed_order(self, team: str, now: float) -> QuarantineOrder | None:
         is_listed = team in self.quarantined and self.selects(team)
@@ -154,6 +158,13 @@ def _add_users(policy: Policy, raw: Any) -> None:
                     policy.problems.append(Problem(name, f"{project.origin}.path", what, fix, owner))
 
 
+def with_users(policy: Policy, raw: Any) -> Policy:
+    """A copy of a policy that was resolved without `cage_users`."""
+    own = dataclasses.replace(policy, users={}, problems=list(policy.problems))
+    _add_users(own, raw)
+    return own
+
+
 def _check_namespaces(policy: Policy) -> None:
     # A namespace that couldn't be read fell back to the default, and its clash would be no real one.
     unread = {problem.team for problem in policy.problems if problem.path.endswith((".cluster", "cluster.namespace"))}
@@ -185,6 +196,13 @@ def _add_way_out(policy: Policy, variables: Mapping[str, Any]) -> None:
     policy.gateway_pull_secrets = parsed(ListOf(OBJECT_NAME, commas=True), "cage_gateway_pull_secrets") or ()
 
 
+def _quarantined(raw: Any, place: Place) -> dict[str, str]:
+    """It is written in haste, so names alone will do, and a fault in one entry frees no other team."""
+    entries = raw if isinstance(raw, Mapping) else dict.fromkeys(_ONLY.read(raw, place))
+    named = {TEAM_NAME.read(name, place.at(str(name))): reason for name, reason in entries.items()}
+    return {name: str(reason or NO_REASON) for name, reason in named.items() if name is not BAD}
+
+
 def resolve(variables: Mapping[str, Any], tracks: tuple[Track, ...], today: datetime.date) -> Policy:
     """Resolve a host that is on these tracks. Faults are collected in the result, never raised."""
     problems: list[Problem] = []
@@ -200,8 +218,7 @@ def resolve(variables: Mapping[str, Any], tracks: tuple[Track, ...], today: date
     limits = FLOOR.read(variables.get("cage_floor"), place("cage_floor"))
     floor = FLOOR.finish({} if limits is BAD else limits, place("cage_floor"))
     policy.floor, policy.exceptions, policy.forbidden = floor, floor.exceptions, floor.forbid_destinations
-    quarantined = _QUARANTINED.read(variables.get("cage_quarantined") or {}, place("cage_quarantined"))
-    policy.quarantined = {} if quarantined is BAD else quarantined
+    policy.quarantined = _quarantined(variables.get("cage_quarantined") or {}, place("cage_quarantined"))
     _add_way_out(policy, variables)
     defaults = TEAM.read(variables.get("cage_defaults"), place("cage_defaults"))
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from .._base import variables
 from .kinds import Fault, Invalid, ListOf, MapOf, Record, Scalar, Section, key
-from .kubernetes import CPU, IMAGE, NAME, OBJECT_NAME, SECRET_KEY, SIZE, VARIABLE, amount, container_path
+from .kubernetes import CPU, IMAGE, LABELS, NAME, OBJECT_NAME, SECRET_KEY, SIZE, VARIABLE, amount, container_path
+from .pod_spec import PodSpec, PodSpecKind
 from .values import BOOLEAN, COMMAND_LINE, DURATION, VERBATIM, Duration, choice, prose, whole_number
 
 # Kubernetes adds 11 characters to the name of a CronJob for each of its Jobs.
@@ -85,6 +87,29 @@ class Workload(Section):
         ListOf(Record(Volume)), "More mounts. One at `/work`, `/tmp` or `/home/agent` replaces the empty folder."
     )
     resources: Resources = key(Record(Resources), "Limits and sizes.")
+    ports: tuple[int, ...] = key(
+        ListOf(whole_number("port", 1, 65535), commas=True), "TCP ports, for which the workload gets a Service."
+    )
+    labels: dict[str, str] = key(LABELS, "More labels for its pods.")
+    annotations: dict[str, str] = key(MapOf(LABELS.key, VERBATIM), "Annotations for its pods.")
+    pod: PodSpec | None = key(PodSpecKind(), "Any pod spec, which is [merged and then hardened](workloads.md).")
+
+    def pod_limit(self, resource: str) -> Decimal:
+        """What one pod takes of the quota. Init containers run one at a time, but for those that stay as sidecars."""
+        spec, default = self.pod.plain() if self.pod else {}, self.resources.limits[resource]
+
+        def limit(container: dict[str, Any]) -> Decimal:
+            return amount(str(container.get("resources", {}).get("limits", {}).get(resource, default)))
+
+        running = {"agent": amount(default), **{one["name"]: limit(one) for one in spec.get("containers", ())}}
+        first = spec.get("initContainers", ())
+        sidecars = sum((limit(one) for one in first if one.get("restartPolicy")), Decimal(0))
+        return sidecars + max(
+            [sum(running.values(), Decimal(0)), *(limit(one) for one in first if not one.get("restartPolicy"))]
+        )
+
+    def shown_limit(self, resource: str) -> str:
+        return self.resources.limits[resource] + (" and what its pod adds" if self.pod else "")
 
     @property
     def controller(self) -> str:
@@ -104,5 +129,7 @@ class Workload(Section):
                 yield f"env.{name}", "the value looks like a secret", f"use secret_env: {{{name}: <secret>/<key>}}"
             if name in self.secret_env:
                 yield f"env.{name}", "the variable is in secret_env too", "keep one"
+        if self.ports and self.name[0].isdigit():
+            yield "name", "a Service can't have this name", "start it with a letter"
         if len({volume.path for volume in self.volumes}) < len(self.volumes):
             yield "volumes", "two volumes have one path", "give each its own"

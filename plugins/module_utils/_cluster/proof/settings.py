@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ..._base.commands import command
-from ..._base.words import those
+from ..._base.errors import CageError
+from ..._base.words import some, those
 from ..._controls.trials import Control, Trial, could_not_look, for_all, setting
 from ..._gate.state import State
+from ..._kube.connection import Unreachable
 from ..._kube.defaults import same_spec
 from ..._manifests import admission, baseline, namespace, network, objects, widening
 from ..._manifests.objects import Object, dig, identity, labels_of, name_of, namespace_of
 from ..._policy.cluster import family_of
 from ..._tetragon import observe
 from ..gate.inputs import GateInputs
+from ..rollout import audiences
 from ..rollout.rollout import Tenant
 from ..rollout.view import version_of
 from ..steps import preflight, rights
@@ -88,6 +91,20 @@ class CageInspection:
                 yield setting(control, "Read the admission policy", faults or gone, fix)
         if self.cluster.token:
             yield Trial("secrets", "Read the policy", "not_applicable", "cluster.token lets pods mount a token")
+        elif self.cluster.token_audiences:
+            yield from self._audiences()
+
+    def _audiences(self) -> Iterator[Trial]:
+        tried, listed = "Read the API server's issuer", self.cluster.token_audiences
+        try:
+            if not audiences.are_known_to_be_foreign(self.view.api, listed):
+                yield from could_not_look(["secrets"], tried, audiences.UNKNOWN)
+        except Unreachable:
+            raise
+        except CageError as error:
+            yield Trial("secrets", tried, "failed", error.what, error.fix)
+        seen = f"pods may mount tokens for {', '.join(listed)}, and the server's --api-audiences can't be read"
+        yield Trial("secrets", "Read the policy", "not_applicable", seen)
 
     def running(self) -> Iterator[Trial]:
         """Admission never judged a pod that is older than it."""
@@ -140,6 +157,9 @@ class CageInspection:
             )
         stale = self.view.named(objects.CILIUM_POLICY, self.tenant.namespace, network.CILIUM_NAME)
         beside = [*others.get(self.tenant.namespace, ()), *([stale] if stale and len(wanted) < 2 else [])]
+        if self.cluster.ingress:
+            callers = some(caller.namespace for caller in self.cluster.ingress)
+            yield Trial("tenants", "Read the policy", "not_applicable", f"cluster.ingress lets in calls from {callers}")
         inert, tried = preflight.ignores_network_policy(self.view), "Read other network policies"
         for way, control in _DIRECTIONS.items():
             yield setting(control, "Read the network policies", list(self._own_policies(wanted, way)), self.fix)

@@ -68,7 +68,7 @@ def overlay(wanted: Object, live: Object | None) -> Object:
     restarted = dig(live, "spec", "template", "metadata", "annotations", _RESTARTED)
     if restarted:
         item["spec"] = copy.deepcopy(item["spec"])
-        item["spec"]["template"]["metadata"]["annotations"] = {_RESTARTED: restarted}
+        item["spec"]["template"]["metadata"].setdefault("annotations", {})[_RESTARTED] = restarted
     return item
 
 

@@ -23,6 +23,7 @@ class FromCluster(NamedTuple):
     tracing: list[Object]  # beyond the observing policy
     warnings: list[Message]
     is_in_quarantine: bool
+    has_cilium: bool
 
 
 def _without_cluster(tenant: Tenant, policy: Policy, facts: Facts) -> FromCluster:
@@ -30,7 +31,7 @@ def _without_cluster(tenant: Tenant, policy: Policy, facts: Facts) -> FromCluste
     if tenant.cluster.stage == "enforce":
         what = "the files lack the enforcing policy, so an address that they newly open is still stopped by Tetragon"
         warnings.append(Message(what, "add -e cage_render_gated=true, which reads what the gate has passed"))
-    return FromCluster(policies, [], warnings, tenant.name in policy.quarantined)
+    return FromCluster(policies, [], warnings, tenant.name in policy.quarantined, facts.cilium)
 
 
 def _gateway(tenant: Tenant, policy: Policy, facts: Facts, notes: list[Note]) -> list[Object]:
@@ -60,11 +61,11 @@ def render(
             notes += [Note("warning", str(warning), tenant.name) for warning in choice.warnings]
             refusals = quota.refusals(cluster, choice.name, choice.overhead)
             notes += [Note("error", str(refusal), tenant.name) for refusal in refusals.values()]
-        policies, tracing, warnings, is_stopped = (
+        policies, tracing, warnings, is_stopped, has_cilium = (
             gated[tenant.name] if gated else _without_cluster(tenant, policy, facts)
         )
         if is_stopped:
-            closed = quarantine.closed_network(owner, cluster.namespace, has_cilium=facts.cilium)
+            closed = quarantine.closed_network(owner, cluster.namespace, has_cilium=has_cilium)
             policies = [*closed, quarantine.no_new_pods(owner, cluster.namespace)]
             warnings.append(Message("the team is in quarantine, so the files close its network and refuse its pods"))
         notes += [Note("warning", str(warning), tenant.name) for warning in (*warnings, *tenant.left_closed)]
@@ -79,5 +80,6 @@ def render(
             observe.render(owner, cluster),
             *tracing,
             *workload.render(owner, cluster, facts, choice.name, choice.overhead, tenant.egress),
+            *workload.services(owner, cluster),
         ]
     return files, notes

@@ -7,6 +7,7 @@ from ..._base.errors import Message
 from ..._manifests import admission, namespace, objects
 from ..._manifests.objects import FLEET, TEAM, Object, identity, labels_of
 from ..gate.outboxes import ClusterOutboxes
+from ..rollout import audiences
 from ..rollout.compare import compared_part
 from ..rollout.rollout import Rollout, Tenant
 from . import quarantine
@@ -24,6 +25,9 @@ def _tightens(rollout: Rollout, tenant: Tenant, wanted: list[Object]) -> bool:
 def _converge(rollout: Rollout, tenant: Tenant) -> None:
     rollout.require_consent(tenant)
     rollout.note_oversized(tenant)
+    listed = () if tenant.cluster.token else tenant.cluster.token_audiences
+    if listed and not audiences.are_known_to_be_foreign(rollout.view.api, listed):
+        rollout.note("warning", audiences.UNKNOWN, tenant.name)
     runtime = rollout.runtimes[tenant.name]
     existing, runtime_class = rollout.view.namespaces.get(tenant.namespace), runtime.name
     if runtime.refusal and existing:

@@ -55,6 +55,11 @@ def _neighbour(rollout: Rollout, tenant: Tenant, entry: Destination) -> str | No
     return next((name for name, team in teams if team.cluster and team.cluster.namespace == namespace), None)
 
 
+def _lets_in(rollout: Rollout, team: str, tenant: Tenant) -> bool:
+    cluster = rollout.policy.teams[team].cluster
+    return any(caller.namespace == tenant.namespace for caller in (cluster.ingress if cluster else ()))
+
+
 def _warnings(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Object]]) -> Iterator[Message]:
     labels = namespace_labels(rollout, tenant)
     for policy in (*others.get(tenant.namespace, ()), *others.get(None, ())):
@@ -66,10 +71,10 @@ def _warnings(rollout: Rollout, tenant: Tenant, others: dict[str | None, list[Ob
         if entry.cidr and any(overlaps(address, entry.cidr) for address in addresses):
             yield Message(f"{entry.cidr} names Services, which no rule matches by address", "name them by service")
         neighbour = _neighbour(rollout, tenant, entry)
-        if neighbour:
+        if neighbour and not _lets_in(rollout, neighbour, tenant):
             yield Message(
                 f"{entry} is in team {neighbour}'s namespace, which denies ingress ({entry.origin})",
-                "move what both teams use to a namespace of its own",
+                "add this namespace to that team's cluster.ingress",
             )
 
 

@@ -24,7 +24,7 @@ from ..._policy.cluster import gateway_namespace
 from ..gate import store
 from ..gate.outboxes import ClusterOutboxes
 from ..rollout.rollout import Rollout
-from . import collect_gateway
+from . import collect_gateway, preflight
 
 _MAY_BE_HELD = (objects.DEPLOYMENT, objects.CRON_JOB, objects.QUOTA, *objects.NETWORK_GUARDS)
 _DELETE_PODS = "cage_delete_pods=true"
@@ -99,6 +99,8 @@ class TeamNamespace:
     def holes(self) -> Iterator[Message]:
         """Other people's policies, which are never changed, and pods that no policy binds."""
         view = self.rollout.view
+        if inert := preflight.ignores_network_policy(view):
+            yield Message(f"the team's network stays open: {inert.what}", f"add -e {_DELETE_PODS}")
         for kind in widening.KINDS:
             listed = view.if_readable(kind)
             if listed is None:
@@ -190,7 +192,8 @@ def release(rollout: Rollout, teams: Sequence[str], order: QuarantineOrder) -> l
 
 def uphold(rollout: Rollout, outboxes: ClusterOutboxes | None) -> None:
     """For a rollout: it imposes what the inventory asks for, and mends what someone has undone by hand."""
-    orders = {}
+    listed = {team: rollout.policy.listed_order(team, rollout.clock()) for team in rollout.policy.quarantined}
+    orders = {team: order for team, order in listed.items() if order}  # also of a team that has left the inventory
     for tenant in rollout.tenants:
         with contextlib.suppress(NewerFormat):  # the step itself will name that fault
             if order := rollout.quarantine_of(tenant):

@@ -9,14 +9,17 @@ from ..._base.commands import command
 from ..._base.errors import CageError, Message
 from ..._base.words import some
 from ..._kube.api import Api, ApiError, in_parallel
-from ..._kube.writer import path_of
+from ..._kube.writer import path_of, was_written_by_us
 from ..._manifests import admission, gateway, objects
 from ..._manifests.objects import TEAM, WORKLOAD, Object, ResourceKind, annotations_of, identity, labels_of, name_of
 from ..._policy.cluster import gateway_namespace
+from ..._policy.problems import PolicyError
+from ..._policy.resolve import Policy
+from ..gate.outboxes import ClusterOutboxes
 from ..rollout import live_gateway
 from ..rollout.compare import CREATED, released
 from ..rollout.rollout import Rollout
-from . import gateway_removal
+from . import collect, gateway_removal
 from .rollback import record_removal
 from .runtime_class import delete_unused
 from .tracing_policy import converge_guard
@@ -63,6 +66,7 @@ def _reason_to_keep(rollout: Rollout, namespace: Object) -> str | None:
     except ApiError as error:
         return f"what it holds is unknown ({error.what})"
     made_by_us = {kind.kind for kind in objects.WRITTEN} | {"Pod", "ReplicaSet", "CiliumEndpoint"}
+    made_by_us |= {"Service", "Endpoints", "EndpointSlice"}
     foreign = [
         identity(item)
         for listed in lists
@@ -135,7 +139,7 @@ def _remove(rollout: Rollout, team: str, claimed: set[str]) -> None:
             f"nothing was removed: {some(map(identity, others))} would go on running without a cage",
             "stop the pods that the collection didn't make",
         )
-    for item in workloads:
+    for item in (*workloads, *filter(was_written_by_us, own(objects.SERVICE))):
         rollout.writer.delete(item)
     _wait_for_pods(rollout, team, guarded)
     for item in gateways:
@@ -155,7 +159,25 @@ def _remove(rollout: Rollout, team: str, claimed: set[str]) -> None:
             rollout.writer.delete(namespace)
 
 
-def run(rollout: Rollout) -> None:
+def _require_known_heirs(policy: Policy) -> None:
+    """The errors of teams that stay don't stop a removal, unless they hide which namespace such a team claims."""
+    hiding = [p for p in policy.problems if p.team and p.path.partition(".")[2] in ("", "cluster", "cluster.namespace")]
+    if hiding:
+        raise PolicyError(hiding)
+
+
+def _record_last_events(rollout: Rollout, outboxes: ClusterOutboxes) -> None:
+    """No collection reads a team once it is gone. What this one can't read doesn't keep the team."""
+    last = Rollout(rollout.view.api, rollout.policy, check_mode=False)
+    last.attempt(None, partial(collect.run, last, None, outboxes))
+    for note in (note for note in last.notes if note.level == "error"):
+        rollout.note("warning", f"the record may lack the last events: {note.message}", note.team)
+
+
+def run(rollout: Rollout, outboxes: ClusterOutboxes | None = None) -> None:
+    _require_known_heirs(rollout.policy)
+    if outboxes:
+        _record_last_events(rollout, outboxes)
     removed = set()
     for team in rollout.policy.only:
         claimed = _leave_to_heirs(rollout, team)

@@ -37,7 +37,7 @@ def _of_team(rollout: Rollout, tenant: Tenant, stored: store.Stored[State] | Non
     if state.enforced and rollout.policy.gate_identities:
         what = "only cage_gate_identities may create an enforcing policy"
         warnings.append(Message(what, "list there the identity that applies these files"))
-    return FromCluster(network, tracing, warnings, bool(rollout.quarantine_of(tenant)))
+    return FromCluster(network, tracing, warnings, bool(rollout.quarantine_of(tenant)), rollout.facts.cilium)
 
 
 def run(rollout: Rollout) -> dict[str, FromCluster]:

@@ -77,6 +77,10 @@ def _converge(rollout: Rollout, tenant: Tenant) -> None:
             _job(rollout, tenant, item, current)
         else:
             rollout.writer.ensure(item, current)
+    services = rollout.objects_of(tenant.name, [objects.SERVICE])
+    live.update(((item["kind"], name_of(item), namespace_of(item)), item) for item in services)
+    for item in workload.services(tenant.owner, tenant.cluster):
+        rollout.writer.ensure(item, live.pop((item["kind"], name_of(item), tenant.namespace), None))
     for item in live.values():
         if was_written_by_us(item):
             rollout.writer.delete(item)
@@ -98,5 +102,5 @@ def run(rollout: Rollout, longest_wait: float = LONGEST_WAIT) -> None:
         _converge(rollout, tenant)
         converged.append(tenant)
 
-    rollout.for_each_team((*objects.WORKLOADS, objects.NETWORK_POLICY), converge)
+    rollout.for_each_team((*objects.WORKLOADS, objects.NETWORK_POLICY, objects.SERVICE), converge)
     startup.report(list(converged), longest_wait)
