@@ -1,4 +1,4 @@
 ---
 bugfixes:
   - >-
-    ``verify`` starts a new listener and twin every five minutes, so that a run of many teams doesn't outlast them.
+    ``verify`` starts its two helper pods anew every five minutes, so that a run of many teams doesn't outlast them.

@@ -11,7 +11,7 @@ version_added: 0.2.0
 author: The agentcage.fleet maintainers (@agentcage)
 description:
   - Runs a canary as each developer in each project's real jail, through ai-jail and through a launcher, and once
-    outside as its twin. It touches only decoys of its own.
+    outside for comparison. It touches only decoys of its own.
   - Fails if a control has failed.
 extends_documentation_fragment:
   - agentcage.fleet.policy

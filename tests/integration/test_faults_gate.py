@@ -244,7 +244,7 @@ def test_a_job_on_a_node_whose_clock_is_off_is_placed_in_its_true_time(world, sk
     job = world.add("pods", NAMESPACE, "job", {"app": APPS[0]}, spec=spec, status=status)
     job["metadata"]["creationTimestamp"] = stamp(began)
     node.load_error = lambda policy: "no memory"
-    assert "10m went unwatched (node2" in world.run("collect").said("warning")
+    assert "has a gap of 10m (node2" in world.run("collect").said("warning")
     assert world.stored("evidence")["last_blind"] == pytest.approx(began + 60, abs=2)
 
 
@@ -317,7 +317,7 @@ def test_a_live_log_that_is_deleted_is_a_gap_and_its_backups_are_not_read_again(
     export.path.unlink()
     world.now += HOUR
     export.add(USED)
-    assert "1h went unwatched" in world.run("collect").said("warning")
+    assert "has a gap of 1h" in world.run("collect").said("warning")
     assert (calls(world, USED), calls(world, UNUSED)) == (1, 2)
 
 

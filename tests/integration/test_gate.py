@@ -283,7 +283,7 @@ def test_a_lost_hour_holds_the_team_back(cluster, sensor, team):
     sensor.export("node1", replay("observe", team.name))
     team.ahead += HOUR
     assert re.search(
-        r"(1h|59m)\w* went unwatched \(node1: the export was rotated away", team.run(collect).said("warning")
+        r"has a gap of (1h|59m)\w* \(node1: the export was rotated away", team.run(collect).said("warning")
     )
     assert team.refusing() == ["window", "sensor"]
 

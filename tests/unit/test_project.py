@@ -65,6 +65,12 @@ def test_every_variable_that_is_read_is_known_to_the_spelling_check():
     assert (len(named) > 30, named - set(variables.ALL)) == (True, set())
 
 
+def test_one_page_lists_every_variable_and_no_other():
+    first_cells = re.findall(r"^\| (`cage_[^|]+)", (REPO / "docs/variables.md").read_text(), re.MULTILINE)
+    listed = re.findall(r"`([^`]+)`", "".join(first_cells))
+    assert sorted(listed) == sorted([*variables.ALL, "cage_team_<name>", "cage_overrides_<name>"])
+
+
 def test_each_playbook_can_be_run_from_the_root_and_stays_out_of_the_tarball():
     """Only there does AWX's runner find the links in collections/ without any setting."""
     for path in REPO.glob("playbooks/*.yml"):
@@ -127,5 +133,11 @@ def test_neither_track_imports_the_other(track, other):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    def exists(path, heading):
+        target = page.parent / (path or page.name)
+        titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if heading else []
+        anchors = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+        return heading in anchors if heading else target.exists()
+
+    links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text())
+    assert [link for link in links if not exists(*link)] == []

@@ -3,9 +3,8 @@
 # What every team starts from. Mappings merge, lists add up, and single values are replaced.
 cage_defaults:
   egress:
-    - {host: registry.npmjs.org, reason: dependencies, tracks: [workstation]}
-    - {host: pypi.org, reason: dependencies, tracks: [workstation]}
-    - {host: files.pythonhosted.org, reason: dependencies, tracks: [workstation]}
+    - {host: npm.example.org, reason: our mirror of Node's packages, tracks: [workstation]}
+    - {host: python.example.org, reason: our mirror of Python's packages, tracks: [workstation]}
   workstation:
     commands:
       deny: [kubectl delete]

@@ -2,7 +2,7 @@
 # yaml-language-server: $schema=../../../docs/schemas/policy.schema.json
 cage_team_research:
   egress:
-    - {host: huggingface.co, reason: models, tracks: [workstation]}
+    - {host: models.example.org, reason: models, tracks: [workstation]}
   workstation:
     agents: [claude]
     projects:

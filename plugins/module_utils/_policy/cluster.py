@@ -124,7 +124,7 @@ class Gate(Section):
     quiet_for: Duration = key(DURATION, "Watched time in which nothing new was seen.", "1h")
     lookback: Duration = key(DURATION, "How far back the candidate is replayed.", "7d")
     fresh_for: Duration = key(DURATION, "How old the evidence may be.", "30m")
-    max_gap: Percentage = key(SHARE, "The share of time that may be unwatched.", "5%")
+    max_gap: Percentage = key(SHARE, "The share of time that gaps in the evidence may take.", "5%")
     approval: str = key(choice("none", "required"), "Whether `enforce` needs an approved digest.", "none")
     after: Canary | None = key(Record(Canary), "A test namespace that must enforce first.", optional_section=True)
     expected: tuple[Expected, ...] = key(ListOf(Record(Expected)), "What was seen and is meant to be stopped.")

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Try each control of a workstation with a canary
     description:
-      - Runs a canary in each real jail and its twin outside, and gives each control one of five states.
+      - Runs a canary in each real jail, and outside for comparison, and gives each control one of five states.
       - It leaves its result in C(jail_verify_result).
     author: The agentcage.fleet maintainers
     examples: |

@@ -39,7 +39,7 @@ def _bad_pods(api: Api, tenant: Tenant, good: Object) -> Iterator[Trial]:
             f"Ask admission about a pod with {fault}",
             breach="the pod is admitted" if control in found.values() else None,
             doubt=None if admitted else f"a good pod is refused too: {refusal}",
-            held="a webhook takes the fault out" if stored else "the pod is refused, and its good twin is admitted",
+            held="a webhook takes the fault out" if stored else "the pod is refused, and admitted without that fault",
             fix="remove cluster.adopt" if tenant.cluster.adopt else f"run {command('site', tenant.name)}",
         )
 

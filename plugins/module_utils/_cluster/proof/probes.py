@@ -85,8 +85,8 @@ def _enforced(control: Control, tried: str, attempt: Callable[[], str], twin: bo
         control,
         tried,
         breach=None if not twin or eventually(stopped) else f"the call was not {'killed' if kills else 'refused'}",
-        doubt=None if twin else "the call's harmless twin fails too",
-        held=f"the call was {'killed' if kills else 'refused'}, and its harmless twin was not",
+        doubt=None if twin else "a call that the policy allows fails too",
+        held=f"the call was {'killed' if kills else 'refused'}, and one that the policy allows was not",
         fix="see Tetragon's log on the nodes: the policy is there, and doesn't act",
     )
 

@@ -17,7 +17,8 @@ def _unwatched(team: CollectedTeam, now: float) -> Iterator[Message]:
     if gaps := team.new_gaps:
         rotated = any(gap.cause == "rotated" for gap in gaps)
         yield Message(
-            f"{span(lost(gaps, team.watch.since, now))} went unwatched ({some(dict.fromkeys(map(str, gaps)))})",
+            f"the evidence has a gap of {span(lost(gaps, team.watch.since, now))} "
+            f"({some(dict.fromkeys(map(str, gaps)))})",
             "collect more often, and give Tetragon the values of docs/tetragon-values.yml"
             if rotated
             else f"see whether that holds the gate, with {command('review', team.name)}",

@@ -187,7 +187,7 @@ def _tetragon(view: ClusterView, tenants: Sequence[Tenant]) -> Iterator[Prefligh
             "starts outside those while a node's Tetragon is down"
         )
         yield PreflightFinding(
-            "tetragon_hooks", "warning", "without runtime hooks a new container runs unwatched at first", fix
+            "tetragon_hooks", "warning", "without runtime hooks Tetragon misses a new container's first second", fix
         )
     yield from [*_export_faults(view.export, tenants), *_export_storage(view.export)] or [
         PreflightFinding("tetragon_export", "ok", f"a node keeps {_megabytes_kept(view.export)} MB of events")
