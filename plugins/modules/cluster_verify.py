@@ -10,8 +10,8 @@ short_description: Try each control of a cluster with a canary
 version_added: 0.2.0
 author: The agentcage.fleet maintainers (@agentcage)
 description:
-  - Asks admission about bad pods by dry run, and runs a short-lived pod in each team's namespace, with a listener and an
-    uncaged pod for comparison in the namespace C(agentcage).
+  - Asks admission about bad pods by dry run, and runs a short-lived pod in each team's namespace. A listener and an
+    uncaged pod for comparison run in the namespace C(agentcage).
   - Fails if a control has failed.
 options:
   image:

@@ -47,6 +47,11 @@ failures:
   description: Why a file was left as it is, by path.
   returned: success
   type: dict
+left_out:
+  description: The paths that were not tried, as a change that had to come first has failed.
+  returned: success
+  type: list
+  elements: str
 backups:
   description: The backups made, by path.
   returned: success

@@ -64,7 +64,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._jail import teams
 from ..module_utils._module import run_as_root
-from ..module_utils._workstation_host import audit, binaries, survey
+from ..module_utils._workstation_host import binaries, survey
 from ..module_utils._workstation_host.ledger import Ledger
 from ..module_utils._workstation_host.managed import Target
 
@@ -75,6 +75,8 @@ def look(params: dict[str, Any], check_mode: bool) -> dict[str, Any]:
     if not request:
         return {"files": survey.load(ledger, targets)}
     if params["audit"]:
+        from ..module_utils._workstation_host import audit  # it brings the whole launcher, which takes time to compile
+
         wanted, binary = teams.effective(ledger.teams, request), binaries.by_hand(params["ai_jail_path"])
         return {"audit": audit.host(wanted, list(request["selected"]), audit.Auditors(binary, check_mode))}
     return dict(survey.host(ledger, request, params["programs"], params["ai_jail_path"], targets))

@@ -146,7 +146,7 @@ def test_near_misses_of_variable_names(name, meant):
 
 
 def test_a_fault_is_told_once_with_its_hosts_and_dangling_names_are_caught():
-    variables = {"cage_team_payments": {"oops": 1}, "cage_overrides_paymnts": {}, "cage_only": "payment"}
+    variables = {"cage_team_payments": {"oops": 1}, "cage_overrides_paymnts": {}, "cage_only": "payment,payments"}
     hosts = [fleet.Host(f"h{number}", ("workstation",), variables) for number in range(5)]
     errors = fleet.errors(hosts, fleet.resolve_all(hosts, TODAY))
     assert len(errors) == 3

@@ -168,6 +168,17 @@ def test_a_file_that_changes_during_the_run_is_left(disk):
     assert disk.path.read_bytes() == b"theirs"
 
 
+def test_after_a_failed_write_its_own_stage_goes_on_and_later_ones_are_left_out(disk):
+    paths = [str(disk.path.with_name(name)) for name in ("file", "beside", "after")]
+    found = load(disk.ledger(), list(map(Target, paths)))
+    operations = [plan.put(File(path, "ours"), found[path]).operation for path in paths]
+    operations[2]["stage"] = 1
+    disk.seed(b"theirs")
+    result = apply(disk.ledger(), {}, operations)
+    assert (list(result["failures"]), result["left_out"]) == (paths[:1], paths[2:])
+    assert sorted(path.name for path in disk.path.parent.iterdir()) == ["beside", "file"]
+
+
 def test_a_run_that_dies_after_the_write_still_knows_its_share(disk):
     disk.seed(b"ssh = true\n")
     disk.put(HOME)

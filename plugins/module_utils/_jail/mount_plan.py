@@ -6,6 +6,7 @@ import os
 import re
 from collections import deque
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from .._base.errors import CageError
 from .exposure import within
@@ -31,6 +32,10 @@ class Mount:
     source: str | None = None  # None for an empty file system, and for a Seatbelt deny
     writable: bool = False
 
+    @cached_property
+    def real_source(self) -> str | None:
+        return self.source and os.path.realpath(self.source)
+
 
 @dataclass
 class MountPlan:
@@ -49,7 +54,7 @@ class MountPlan:
     def shows(self, path: str) -> bool:
         """Whether a real path of the host can be seen in the jail, under any name."""
         for index, mount in enumerate(self.mounts):
-            source = mount.source and os.path.realpath(mount.source)
+            source = mount.real_source
             if not source or not (within(path, source) or within(source, path)):
                 continue
             seen = (

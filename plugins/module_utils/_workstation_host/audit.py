@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -36,6 +37,7 @@ _NOT_IN_SEATBELT: dict[Control, ControlState] = {
 }
 _SHARED_CACHES = "~/.local/share/ai-jail/cache"
 _PATIENCE = 300  # seconds. For a pattern among the masks ai-jail walks the whole project.
+_MOST_AT_ONCE = 4  # projects; the developer may be at work
 _OWN_SOCKET = re.compile(r"/tmp/ai-jail-(proxy|forward)\.[0-9.]+\.sock")
 
 
@@ -65,9 +67,9 @@ def _reads(plan: MountPlan, launch: Launch) -> Iterator[JailOpening]:
     agent = BY_PROGRAM.get(launch.program)
     needs_keychain = plan.hosts is None and agent and agent.uses_keychain  # the result says so
     for name in (*exposure.CREDENTIALS, *exposure.SOCKETS):
-        path = os.path.realpath(expand(name, launch.home))
+        path = expand(name, launch.home)
         needed = name == "~/Library/Keychains" and needs_keychain
-        if os.path.exists(path) and plan.shows(path) and not needed:
+        if os.path.exists(path) and plan.shows(os.path.realpath(path)) and not needed:
             yield JailOpening("secrets", f"{name} is visible")
     for path in filter(plan.shows, launch.credentials):
         yield JailOpening("secrets", f"{exposure.abbreviate(path, launch.home)} is visible, and holds a credential")
@@ -275,7 +277,10 @@ class Auditor:
     def audit(self, teams: Mapping[str, Spec], only: list[str]) -> list[AuditResult]:
         projects = Projects(self.account.home, teams)
         folders = [folder for folder in projects.folders if set(only) & projects.claimants(folder)]
-        return [self._project(projects, folder) for folder in folders]
+        audit_one = partial(self._project, projects)
+        first = list(map(audit_one, folders[:1]))  # alone, as what it finds sound spares the others some dry runs
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_AT_ONCE)) as pool:
+            return [*first, *pool.map(audit_one, folders[1:])]
 
 
 def host(teams: Mapping[str, Spec], only: list[str], auditors: Auditors) -> list[AuditResult]:

@@ -108,7 +108,7 @@ class Ledger:
     def save(self) -> None:
         data = {name: getattr(self, name) for name in _PARTS}
         if any(data.values()):
-            self._store(self.path, json.dumps({"format": FORMAT.version, **data}, indent=1).encode())
+            self._store(self.path, json.dumps({"format": FORMAT.version, **data}).encode())
         else:
             files.sweep(self.path, self.folder)
             files.delete(self.path, self.folder)

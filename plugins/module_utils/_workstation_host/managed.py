@@ -186,7 +186,12 @@ def apply(ledger: Ledger, teams: dict[str, Spec], operations: list[Operation], v
     editor, failures, stuck = Editor(ledger), dict[str, Failure](), dict[str, str]()
     changed = bool(operations) or teams != ledger.teams
     ledger.set_teams(teams)
+    failed_stages, left_out = set[int](), list[str]()
     for operation in operations:
+        stage = operation.get("stage", 0)
+        if any(failed < stage for failed in failed_stages):
+            left_out.append(operation["path"])
+            continue
         path, giver = operation["path"], operation["user"] if operation["state"] == "released" else None
         try:
             if giver and giver in stuck:
@@ -196,7 +201,10 @@ def apply(ledger: Ledger, teams: dict[str, Spec], operations: list[Operation], v
             _carry_out(editor, operation)
         except CageError as error:
             failures[path] = failure_of(error)
+            failed_stages.add(stage)
             if giver:
                 stuck.setdefault(giver, path)
     editor.finish()
-    return Applied(changed=changed, failures=failures, backups=editor.backups, version=ledger.version)
+    return Applied(
+        changed=changed, failures=failures, left_out=left_out, backups=editor.backups, version=ledger.version
+    )

@@ -78,12 +78,14 @@ class Operation(Location, total=False):
     content: str  # in base64
     mode: int
     moved_from: str | None
+    stage: int  # it is left out if a change of an earlier stage has failed
     share: FileShare
 
 
 class Applied(TypedDict):
     changed: bool
     failures: dict[str, Failure]
+    left_out: list[str]
     backups: dict[str, str]
     version: str
 

@@ -21,13 +21,12 @@ from .._jail.exposure import expand, within
 from .._jail.grants import PLACEHOLDER_MARK, Grants
 from .._jail.policy_file import POLICY_FILE
 from .._jail.projects import Projects, hidden_by, masked_paths
-from .._jail.teams import Request, Spec, effective, roster, teams_of, users_of
+from .._jail.teams import Request, Spec, effective, teams_of, users_of
 from .._jail.toolchains import ALWAYS_FOLDERS
-from . import binaries, login_shell, user_editors, user_tools
+from . import binaries, user_editors
 from .accounts import Account, NoAccount
 from .ledger import Ledger
 from .managed import NO_FILE, Target, target_of
-from .names import of_user as names_asked_for
 from .records import Failure, FileSurvey, HostSurvey, MissingProject, ProjectSurvey, UserSurvey, failure_of
 
 
@@ -112,12 +111,10 @@ def _projects(projects: Projects) -> tuple[list[ProjectSurvey], dict[str, Failur
     return usable, refused
 
 
-def _user(account: Account, teams: Mapping[str, Spec], programs: Sequence[str]) -> UserSurvey:
+def _user(account: Account, teams: Mapping[str, Spec]) -> UserSurvey:
     home, projects = os.path.realpath(account.home), Projects(account.home, teams)
     usable, refused = _projects(projects)
     own_file = os.path.join(home, POLICY_FILE)
-    names = sorted({*programs, *(name for agent in roster(teams.values()).values() for name in agent.names)})
-    shell = login_shell.ask(account, names) if programs else None
     return UserSurvey(
         home=home,
         owner=[account.uid, account.gid],
@@ -132,17 +129,25 @@ def _user(account: Account, teams: Mapping[str, Spec], programs: Sequence[str]) 
         ],
         placeholders=_placeholders(os.path.realpath(own_file)),
         always_mapped=[path for path in ALWAYS_FOLDERS if os.path.isdir(expand(path, home))],
-        typed=shell.typed if shell else None,
-        tools=user_tools.survey(account.home, shell.environment) if shell else {},
+        typed=None,
+        tools={},
         editors=[
             found
             for found in user_editors.wrappable(home)
             if not any(within(found["settings"], top) for top in projects.folders)
         ],
-        names=names_asked_for(account.home, teams) if programs else {},
+        names={},
         policy_file=os.path.realpath(own_file),
         policy_file_error=_bad_link(own_file, account, projects),
     )
+
+
+def _look_at(account: Account, teams: Mapping[str, Spec], programs: Sequence[str]) -> UserSurvey:
+    if not programs:
+        return account.call(partial(_user, account, teams))
+    from . import user_habits  # a host compiles each import anew for each task, and only root can read the source
+
+    return account.call(lambda: user_habits.added_to(_user(account, teams), account, teams, programs))
 
 
 class _Users(NamedTuple):
@@ -157,7 +162,7 @@ def _users(teams: Mapping[str, Spec], programs: Sequence[str]) -> _Users:
         try:
             account = Account.named(name)
             if account.has_home():
-                users.seen[name] = account.call(partial(_user, account, teams_of(name, teams), programs))
+                users.seen[name] = _look_at(account, teams_of(name, teams), programs)
             else:
                 fix = "run the playbook again after the user's first login"
                 users.absent[name] = Failure(what=f"the home {account.home} isn't there", fix=fix)

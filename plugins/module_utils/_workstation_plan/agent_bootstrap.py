@@ -22,7 +22,15 @@ from .plan import File
 from .session import Session
 
 CODEX_REQUIREMENTS = "/etc/codex/requirements.toml"
-READ_FIRST = (CODEX_REQUIREMENTS,)
+_ALL_FILES = [file for agent in AGENTS.values() for file in agent.permission_files]
+
+
+def _jail_path(file: PermissionFile) -> str:
+    return posixpath.join(JAIL_RULES, file.path.lstrip("/"))
+
+
+# With these in the first look, most hosts need no second one.
+READ_FIRST = (CODEX_REQUIREMENTS, *(file.path for file in _ALL_FILES if not file.in_home), *map(_jail_path, _ALL_FILES))
 
 
 def _permission_files(teams: Mapping[str, Spec]) -> list[PermissionFile]:
@@ -51,7 +59,7 @@ def _home_files(session: Session, rules: CommandRules) -> Iterator[File]:
 def _jail_files(session: Session, rules: CommandRules) -> Iterator[File]:
     """The jail's version of a shared file has the administrator's own settings too."""
     for file in _permission_files(session.teams):
-        wanted = file_in(file.dialect, posixpath.join(JAIL_RULES, file.path.lstrip("/")), rules)
+        wanted = file_in(file.dialect, _jail_path(file), rules)
         if not wanted.format or not wanted.impose:
             yield wanted
             continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from .._base.errors import Message
@@ -70,6 +71,11 @@ def _warnings(session: Session, project: ProjectSurvey) -> None:
         session.note("warning", message, team, fix="take the host out of egress, unless the agent must fetch from it")
 
 
+def _home_place(name: str, user: UserSurvey) -> File:
+    path = user["policy_file"]
+    return File(path, format="toml", mode=0o600, user=name, anchor=posixpath.dirname(path))
+
+
 def _home_file(session: Session, name: str, user: UserSurvey, projects: list[ProjectSurvey], failed: set[str]) -> File:
     trusted = [
         project["folder"]
@@ -87,8 +93,7 @@ def _home_file(session: Session, name: str, user: UserSurvey, projects: list[Pro
         granted=variables_of(teams),
         sharing=content.Sharing(launched, len(teams) > 1, user["always_mapped"]),
     )
-    path = user["policy_file"]
-    return File(path, format="toml", impose=impose, mode=0o600, user=name, anchor=posixpath.dirname(path))
+    return replace(_home_place(name, user), impose=impose)
 
 
 def _usable_projects(session: Session, name: str, user: UserSurvey) -> list[ProjectSurvey]:
@@ -123,14 +128,15 @@ def run(session: Session) -> None:
     _report_teams(session)
     users = session.users()
     projects = {name: _usable_projects(session, name, user) for name, user in users.items()}
-    failed = session.put(
-        [
-            file
-            for name, listed in projects.items()
-            for project in listed
-            for file in _project_files(name, users[name], project, session.teams[project["team"]])
-        ]
-    )
+    in_projects = [
+        file
+        for name, listed in projects.items()
+        for project in listed
+        for file in _project_files(name, users[name], project, session.teams[project["team"]])
+    ]
+    in_homes = [_home_place(name, user) for name, user in users.items() if not user["policy_file_error"]]
+    session.read([*in_projects, *in_homes])
+    failed = session.put(in_projects)
     homes = {}
     for name, user in users.items():
         failure = user["policy_file_error"]

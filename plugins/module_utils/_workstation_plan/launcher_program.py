@@ -12,6 +12,7 @@ import importlib
 import inspect
 import json
 import pkgutil
+import re
 import shlex
 from collections.abc import Iterable, Iterator
 from types import ModuleType
@@ -24,6 +25,7 @@ from .permissions import MANAGED
 from .plan import File
 
 _ROOT = launcher.__name__.removesuffix("_jail.launcher")
+_RELATIVE_IMPORT = re.compile(r"^ *(from \.[\w.]* import (?:\([^)]*\)|.*))", re.MULTILINE)  # parsing all is slow
 
 
 def script(name: str, names: Iterable[str] = ()) -> str:
@@ -36,8 +38,8 @@ def script(name: str, names: Iterable[str] = ()) -> str:
 
 def _imported_by(module: ModuleType) -> Iterator[ModuleType]:
     """The collection's own modules, which it imports relatively."""
-    for node in ast.walk(ast.parse(inspect.getsource(module))):
-        if isinstance(node, ast.ImportFrom) and node.level:
+    for node in ast.parse("\n".join(_RELATIVE_IMPORT.findall(inspect.getsource(module)))).body:
+        if isinstance(node, ast.ImportFrom):
             origin = importlib.import_module("." * node.level + (node.module or ""), module.__package__)
             if hasattr(origin, "__path__"):
                 yield from (importlib.import_module(f"{origin.__name__}.{alias.name}") for alias in node.names)

@@ -87,24 +87,33 @@ class _Rollout:
             return bool(current)
         return not session.put(self._policies(third), again=True)
 
-    def _give_policies(self) -> bool:
+    def _new_third(self) -> tuple[str, str] | None:
+        """A version 3 that the launchers don't use yet, and the ai-jail that they do."""
         paths = [path_for(user["owner"][0]) for user in self.users.values()]
         in_use = {self.installed[path].ai_jail for path in paths if path in self.installed}
-        if self.third and paths and self.third not in in_use:
-            if not self.session.check_mode:
-                return self._switch(self.third, max(in_use, default=self.by_hand))
-            self.session.note("info", f"the launchers switch to {self.third} only if it passes the audit and canaries")
-        return not self.session.put(self._policies(self.third or self.by_hand))
+        is_new = paths and self.third not in in_use
+        return (self.third, max(in_use, default=self.by_hand)) if self.third and is_new else None
 
-    def install(self) -> bool:
-        """Whether the launchers work. Nothing is pointed at a file before that file is in place."""
-        session = self.session
-        if session.put(LauncherProgram().source_files()) or session.put(self._programs()) or not self._give_policies():
-            return False
+    def _ways_in(self) -> list[File]:
         editors = (ways_in.editor_files(name, user, self.names_of(name)) for name, user in self.users.items())
         names = sorted({UNTRUSTED, RUN, WHY, *_names(self.teams)})
         in_homes = [*(file for files in editors for file in files), *self._ways_out()]
-        session.put([*ways_in.shell_files(session, names), *in_homes])
+        return [*ways_in.shell_files(self.session, names), *in_homes]
+
+    def install(self) -> bool:
+        """Whether the launchers work. Nothing is pointed at a file before that file is in place."""
+        session, switch, pointers = self.session, self._new_third(), self._ways_in()
+        program = LauncherProgram().source_files(), self._programs()
+        if switch and not session.check_mode:
+            if session.put(*program) or not self._switch(*switch):
+                return False
+            session.put(pointers)
+        else:
+            if switch:
+                session.note("info", f"the launchers switch to {self.third} only if it passes the audit and canaries")
+            failed = session.put(*program, self._policies(self.third or self.by_hand), pointers)
+            if failed - {file.path for file in pointers}:
+                return False
         # An account that can't be looked up today, as away from its directory service, stays jailed.
         unseen = {name for spec in self.teams.values() for name in spec["users"]} - self.users.keys()
         session.keep(path for path, policy in self.installed.items() if unseen & _owners(policy))

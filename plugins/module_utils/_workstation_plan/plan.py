@@ -133,6 +133,7 @@ def put(file: File, found: FileSurvey, moved_from: str | None = None) -> Edit | 
         "content": base64.b64encode(content).decode(),
         "mode": mode,
         "moved_from": moved_from,
+        "stage": 0,
         "share": share,
     }
     return Edit(operation, diff if differs else None, displaced)

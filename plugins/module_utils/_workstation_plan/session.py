@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any, cast
+from typing import Any, Optional, cast
 
 from .._base.errors import CageError, Message
 from .._base.notes import Level, Note
@@ -19,6 +20,7 @@ from .plan import Edit, File
 
 # Runs a module of the collection on the host.
 Call = Callable[[str, dict[str, Any]], dict[str, Any]]
+Planners = Mapping[str, Callable[[FileSurvey], Optional[Edit]]]  # by path
 
 
 class Session:
@@ -101,30 +103,31 @@ class Session:
             fix = "mend or delete the file, and run the playbook again"
             self.note("error", f"{failure['what']}, so it is left as it is", fix=fix)
 
-    def _apply(self, edits: Sequence[Edit]) -> dict[str, Failure]:
+    def _apply(self, edits: Sequence[Edit]) -> tuple[dict[str, Failure], list[str]]:
+        """Returns the failures, and the paths that were left out because of them."""
         if self.check_mode or (self._teams_saved and not edits):
-            return {}
+            return {}, []
         arguments = {"role": self._role, "teams": self.teams, "operations": [edit.operation for edit in edits]}
         result = cast("Applied", self.call("managed_files", {**arguments, "version": self._version}))
         self._version, self._teams_saved = result["version"], True
         self.backups.update(result["backups"])
-        return result["failures"]
+        return result["failures"], result["left_out"]
 
     def _write(self, edits: Sequence[Edit]) -> set[str]:
-        failures = self._apply(edits)
+        failures, left_out = self._apply(edits)
         for edit in edits:
             path = edit.operation["path"]
             if path in failures:
                 self._fail(failures[path])
-            elif edit.diff:
+            elif edit.diff and path not in left_out:
                 self.diff.append(edit.diff)
                 if edit.displaced:
                     keys = ", ".join(edit.displaced)
                     self.note("warning", f"{path}: the policy overrides {keys}; the earlier file is kept as a backup")
         return set(failures)
 
-    def _change(self, planners: Mapping[str, Callable[[FileSurvey], Edit | None]]) -> set[str]:
-        """Plan each path's edit, and write them all. Returns the paths that failed."""
+    def _edits(self, planners: Planners) -> tuple[list[Edit], set[str]]:
+        """Also returns the paths for which none can be planned."""
         edits, failures = [], {}
         for path, planner in planners.items():
             found = self._found[path]
@@ -137,7 +140,17 @@ class Session:
                 failures[path] = Failure(what=f"{path}: {error.what}", fix=error.fix)
         for failure in failures.values():
             self._fail(failure)
-        return failures.keys() | self._write([edit for edit in edits if edit])
+        return [edit for edit in edits if edit], set(failures)
+
+    def _change(self, *stages: Planners) -> set[str]:
+        """Plan each path's edit, and write them all in one call. Returns the paths that failed."""
+        edits, failed = list[Edit](), set[str]()
+        for number, planners in enumerate(stages):
+            planned, failed = self._edits(planners)
+            edits += (replace(edit, operation={**edit.operation, "stage": number}) for edit in planned)
+            if failed:
+                break
+        return failed | self._write(edits)
 
     def _adopt(self, file: File, here: FileSurvey) -> str | None:
         """A file that we wrote keeps its record when its project is renamed, or a dotfile manager moves it."""
@@ -169,11 +182,15 @@ class Session:
         inside = ((path, found["content"]) for path, found in self._found.items() if path.startswith(folder + "/"))
         return {path: base64.b64decode(content) for path, content in inside if content}
 
-    def put(self, files: Sequence[File], *, again: bool = False) -> set[str]:
-        """Returns the paths that are not as wanted. `again` is for files that this session has written before."""
+    def put(self, *stages: Sequence[File], again: bool = False) -> set[str]:
+        """A stage is written only if all before it are. Returns the paths that failed.
+
+        `again` is for files that this session has written before.
+        """
+        files = [file for stage in stages for file in stage]
         self._kept.update(file.path for file in files)
         self.read(files, again=again)
-        return self._change({file.path: partial(self._plan, file) for file in files})
+        return self._change(*({file.path: partial(self._plan, file) for file in stage} for stage in stages))
 
     def release_the_rest(self) -> None:
         """Give back every file in the ledger that this run neither wanted nor kept."""
