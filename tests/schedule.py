@@ -29,6 +29,7 @@ SLOW = (
     "test_operations.py::",
     "test_pull.py::test_a_laptop_converges_itself",
     "test_real_homes.py::",
+    "test_upgrade.py::",
     "test_installed.py::test_the_main_job_runs_outside_the_checkout[newest]",
     "test_workstation.py::test_cargo_builds_the_pin",
 )

@@ -7,3 +7,5 @@ minor_changes:
   - "``cluster.ingress`` says who may call the team's pods."
   - "``cluster.token_audiences`` admits workload identity without the API server's token."
   - The floor can forbid ``ingress`` and ``token_audiences``.
+bugfixes:
+  - "``harden_pod`` no longer hides a home that lies on a claim from ``volumeClaimTemplates``."

@@ -5,9 +5,8 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..module_utils._manifests import runtime
-from ..module_utils._manifests.objects import dig
-from ..module_utils._manifests.pod import harden_any, pod_in
+from ..module_utils._manifests import pod_lists, runtime
+from ..module_utils._manifests.pod import harden_any
 from ..module_utils._manifests.removals import warning_for
 from ..module_utils._policy.facts import make_facts
 from ..module_utils._policy.resolve import resolve_cluster
@@ -71,12 +70,12 @@ def harden_pod(item: Any, team_policy: Any = None, facts: Any = None) -> Any:
             Display().warning(warning)
         return result
 
-    def each(items: list[Any]) -> list[Any]:
-        return [hardened(one) if pod_in(one) or dig(one, "containers") else one for one in items if one is not None]
-
-    if isinstance(dig(item, "items"), list):
-        return {**item, "items": each(item["items"])}
-    return each(item) if isinstance(item, list) else hardened(item)
+    if not pod_lists.is_list(item):
+        return hardened(item)
+    pod_lists.check_services(item, cluster.selector)
+    for warning in pod_lists.passed_over(item):
+        Display().warning(warning)
+    return pod_lists.each(item, hardened)
 
 
 class FilterModule:

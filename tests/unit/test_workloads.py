@@ -4,6 +4,7 @@ import re
 
 import pytest
 from ansible_collections.agentcage.fleet.plugins.filter import harden_pod
+from ansible_collections.agentcage.fleet.plugins.module_utils._kube.defaults import same_spec
 from ansible_collections.agentcage.fleet.plugins.module_utils._manifests import quota, workload
 from ansible_collections.agentcage.fleet.plugins.module_utils._manifests.objects import Owner
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.facts import make_facts
@@ -42,6 +43,52 @@ def test_a_list_and_agent_sandboxs_kinds_are_hardened(warnings):
     assert sandbox["spec"]["podTemplate"]["metadata"]["labels"] == {"app": "ai-agent"}
     assert (template["spec"]["networkPolicyManagement"], service) == ("Unmanaged", SERVICE)
     assert "its default opens the internet" in warnings[0]
+
+
+def pod_template(labels, **container):
+    return {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "a", "image": "a", **container}]}}
+
+
+def mounts_of(item):
+    return [mount["mountPath"] for mount in item["spec"]["template"]["spec"]["containers"][0]["volumeMounts"]]
+
+
+def test_a_list_inside_a_list_is_hardened_and_pods_in_an_unknown_place_are_told(warnings):
+    ray = {"kind": "RayCluster", "metadata": {"name": "r"}, "spec": {"head": {"template": {"spec": SPEC}}}}
+    inner, unknown = harden_pod.harden_pod([{"kind": "List", "items": [{"kind": "Pod", "spec": SPEC}]}, ray])
+    assert (inner["items"][0]["spec"]["securityContext"]["runAsNonRoot"], unknown) == (True, ray)
+    assert [text.partition(".")[0] for text in warnings] == ["harden_pod left RayCluster r unhardened"]
+
+
+@pytest.mark.parametrize(
+    ("home", "added"), [("/data/home", []), ("$(TOP)/home", []), ("$(OTHER)/home", ["/other/home"]), ("$(NO)/x", [])]
+)
+def test_no_empty_folder_hides_a_home_on_a_claim_that_a_template_gives(home, added):
+    env = [{"name": name, "value": value} for name, value in {"TOP": "/data", "OTHER": "/other", "HOME": home}.items()]
+    template = pod_template({}, env=env, volumeMounts=[{"name": "data", "mountPath": "/data"}])
+    spec = {"template": template, "volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
+    assert mounts_of(harden_pod.harden_pod({"kind": "StatefulSet", "spec": spec})) == ["/data", "/work", "/tmp", *added]
+
+
+@pytest.mark.parametrize(
+    ("selector", "others"),
+    [
+        ({"matchExpressions": [{"key": "app", "operator": "In", "values": ["coder"]}]}, []),
+        ({"app": "coder"}, []),
+        ({"matchLabels": {"tier": "a"}}, [{"kind": "Service", "spec": {"selector": {"app": "coder"}}}]),
+    ],
+)
+def test_the_teams_label_never_takes_pods_from_what_selects_them(selector, others):
+    item = {"spec": {"selector": selector, "template": pod_template({"app": "coder", "tier": "a"})}}
+    with pytest.raises(Exception, match="select by another label"):
+        harden_pod.harden_pod([item, *others])
+    assert len(harden_pod.harden_pod([item, *others], {"cluster": {"selector": {"role": "agent"}}})) == 1 + len(others)
+
+
+def test_an_annotation_that_turns_apparmor_off_is_taken_away(warnings):
+    annotations = {"container.apparmor.security.beta.kubernetes.io/a": "unconfined", "note": "unconfined"}
+    hardened = harden_pod.harden_pod({"kind": "Pod", "metadata": {"annotations": annotations}, "spec": SPEC})
+    assert (list(hardened["metadata"]["annotations"]), "apparmor" in warnings[0]) == (["note"], True)
 
 
 def test_all_that_is_taken_away_is_named_and_no_value_of_a_variable(warnings):
@@ -83,6 +130,16 @@ def test_all_that_is_taken_away_is_named_and_no_value_of_a_variable(warnings):
         (with_pod({"containers": [{"name": "s"}]}), "pod.containers[0]"),
         (with_pod({"containers": "s"}), "pod"),
         (with_pod({"spec": {}}), "pod.spec"),
+        (with_pod({"securityContext": {"sysctls": [{"name": "net.core.somaxconn", "value": "1"}]}}), "sysctls"),
+        (with_pod(sidecar(securityContext={"seLinuxOptions": {"type": "spc_t"}})), "seLinuxOptions"),
+        (with_pod(sidecar(livenessProbe={"httpGet": {"host": "a", "port": 80}})), "pod.containers[0]"),
+        (with_pod(sidecar(volumeMounts=[{"name": "x", "mountpath": "/a"}])), "volumeMounts[0]"),
+        (with_pod(sidecar(env=[{"valueFrom": {}}])), "env[0]"),
+        (with_pod(sidecar(resources=["a"])), "pod"),
+        (with_pod(sidecar(resources={"limits": 2})), "resources"),
+        (with_pod({"restartPolicy": "OnFailure"}), "pod.restartPolicy"),
+        (with_pod({"automountServiceAccountToken": True}), "cluster.workloads"),
+        (with_pod({"containers": [{"name": "agent", "resources": {"requests": {"cpu": 100}}}]}), "quota.cpu"),
         (with_pod(token()), "cluster.workloads"),
         (with_pod(token(audience="other"), token_audiences=["vault"]), "cluster.workloads"),
         (with_pod(sidecar(), quota={"cpu": 3}), "quota.cpu"),
@@ -97,6 +154,28 @@ def test_all_that_is_taken_away_is_named_and_no_value_of_a_variable(warnings):
 )
 def test_what_would_break_the_baseline_is_refused_by_key(team, key):
     assert [problem.path.endswith(key) for problem in policy_of(a=team).problems] == [True]
+
+
+def rendered(**entry):
+    team = team_of({"cluster": {"workloads": [{"name": "w", "image": "a", **entry}]}})
+    return workload.render(Owner("f", "a"), team.cluster, make_facts({}), None)[0]
+
+
+def test_a_sidecar_that_becomes_an_init_container_is_a_change():
+    first = {"name": "i", "image": "i"}
+    pods = [{"initContainers": [first]}, {"initContainers": [{**first, "restartPolicy": "Always"}]}]
+    assert not same_spec(*(rendered(pod=pod) for pod in pods))
+
+
+def test_a_jobs_labels_are_part_of_its_entry():
+    plain_job, labelled = rendered(kind="job"), rendered(kind="job", labels={"tier": "a"})
+    assert plain_job["metadata"]["annotations"] != labelled["metadata"]["annotations"]
+
+
+def test_a_variable_can_refer_to_one_that_the_pod_takes_from_a_field():
+    address = {"name": "IP", "valueFrom": {"fieldRef": {"fieldPath": "status.podIP"}}}
+    item = rendered(env={"URL": "http://$(IP)"}, pod={"containers": [{"name": "agent", "env": [address]}]})
+    assert [one["name"] for one in item["spec"]["template"]["spec"]["containers"][0]["env"]] == ["IP", "URL", "HOME"]
 
 
 def test_a_pod_is_merged_by_name_and_then_hardened():

@@ -39,6 +39,8 @@ def _is_default(parent: Object, name: str, *, only_blanks: bool) -> bool:
         return bool(value == parent.get("serviceAccountName"))
     if name == "imagePullPolicy":
         return bool(value == _pull_policy(parent["image"]))
+    if name == "restartPolicy" and "containers" not in parent:  # it makes an init container a sidecar
+        return False
     return name in _KNOWN and value == _KNOWN[name]
 
 

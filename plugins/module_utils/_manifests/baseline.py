@@ -7,30 +7,10 @@ from collections.abc import Iterator
 from .._controls.trials import Control
 from .._policy.cluster import Cluster
 from .._policy.kubernetes import amount
+from .._policy.pod_security import VOLUMES, has_unsafe_sysctl, names_a_host, sets_selinux
 from .._policy.pod_spec import token_audiences
 from .namespace import DEFAULT_LIMITS
 from .objects import Object, dig, labels_of, matches
-
-# From the "restricted" level of the Pod Security Standards.
-_VOLUMES = {"configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "image", "persistentVolumeClaim"}
-_VOLUMES |= {"projected", "secret"}
-_SYSCTLS = {"kernel.shm_rmid_forced"} | {
-    f"net.ipv4.{name}"
-    for name in [
-        "ip_local_port_range",
-        "ip_local_reserved_ports",
-        "ip_unprivileged_port_start",
-        "ping_group_range",
-        "tcp_fin_timeout",
-        "tcp_keepalive_intvl",
-        "tcp_keepalive_probes",
-        "tcp_keepalive_time",
-        "tcp_rmem",
-        "tcp_syncookies",
-        "tcp_wmem",
-    ]
-}
-_SELINUX_TYPES = (None, "", "container_t", "container_init_t", "container_kvm_t", "container_engine_t")
 
 
 def containers_of(spec: Object) -> list[Object]:
@@ -43,12 +23,11 @@ def mounts_forbidden_token(spec: Object, cluster: Cluster) -> bool:
 
 
 def _either_level(context: Object) -> dict[str, object]:
-    selinux = context.get("seLinuxOptions") or {}
     return {
         "may run as root": context.get("runAsUser") == 0 or context.get("runAsNonRoot") is False,
         "has no seccomp profile": dig(context, "seccompProfile", "type") == "Unconfined",
         "turns AppArmor off": dig(context, "appArmorProfile", "type") == "Unconfined",
-        "sets SELinux options": selinux.get("type") not in _SELINUX_TYPES or selinux.get("user") or selinux.get("role"),
+        "sets SELinux options": sets_selinux(context),
     }
 
 
@@ -64,26 +43,21 @@ def _container(container: Object, pod: Object) -> Iterator[tuple[str, object]]:
     yield "keeps capabilities", added or "ALL" not in (capabilities.get("drop") or ())
     yield "unmasks /proc", context.get("procMount") not in (None, "Default")
     yield "uses a host port", any(port.get("hostPort") for port in container.get("ports") or ())
-    probes = [container.get(f"{kind}Probe") for kind in ("liveness", "readiness", "startup")]
-    handlers = [*probes, *(container.get("lifecycle") or {}).values()]
-    yield (
-        "names a host in a probe or hook",
-        any(dig(h, way, "host") for h in handlers for way in ("httpGet", "tcpSocket")),
-    )
+    yield "names a host in a probe or hook", names_a_host(container)
 
 
 def escapes(spec: Object) -> list[str]:
     """What a pod takes from the node, which no setting can make safe."""
     found = [f"uses {name}" for name in ("hostNetwork", "hostPID", "hostIPC") if spec.get(name)]
     sources = [source for volume in spec.get("volumes") or () for source in volume if source != "name"]
-    return found + [f"has a {source} volume" for source in sources if source not in _VOLUMES]
+    return found + [f"has a {source} volume" for source in sources if source not in VOLUMES]
 
 
 def pod_security(spec: Object) -> list[str]:
     context = spec.get("securityContext") or {}
     checks = [
         *_either_level(context).items(),
-        ("sets an unsafe sysctl", any(entry["name"] not in _SYSCTLS for entry in context.get("sysctls") or ())),
+        ("sets an unsafe sysctl", has_unsafe_sysctl(context)),
         *(check for container in containers_of(spec) for check in _container(container, context)),
     ]
     return list(dict.fromkeys([*escapes(spec), *(fault for fault, found in checks if found)]))

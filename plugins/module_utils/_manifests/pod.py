@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,13 +14,15 @@ from .._policy.egress import Destination
 from .._policy.facts import Facts
 from .._policy.kinds import Place, Record
 from .._policy.kubernetes import amount
+from .._policy.pod_security import turns_apparmor_off
 from .._policy.workload import Resources
 from . import baseline, gateway
 from .namespace import ACCOUNT
-from .objects import Object, dig
+from .objects import Object, dig, selects
 
 UID = 10001
 HOME = "/home/agent"
+_CLAIMS = {"persistentVolumeClaim", "ephemeral", "csi"}
 _TEMPLATES = (
     (),
     ("spec", "template"),
@@ -64,6 +67,14 @@ def _bound(container: Object, resources: Resources) -> None:
             requests.setdefault(name, resources.requests[name])
 
 
+def _home_in(env: list[Object]) -> str:
+    """As Kubernetes does, it fills in `$(NAME)` from the variables before it."""
+    values: dict[str, str] = {}
+    for variable in (variable for variable in env if "value" in variable):
+        values[variable["name"]] = re.sub(r"\$\((\w+)\)", lambda m: values.get(m[1], m[0]), str(variable["value"]))
+    return values.get("HOME") or HOME
+
+
 def _harden_container(container: Object, facts: Facts, resources: Resources, claims: set[str]) -> dict[str, str]:
     """Returns the empty folders that it now mounts, with their sizes."""
     context = _section(container, "securityContext")
@@ -75,7 +86,7 @@ def _harden_container(container: Object, facts: Facts, resources: Resources, cla
     env = container["env"] = container.get("env") or []
     if all(variable["name"] != "HOME" for variable in env):
         env.append({"name": "HOME", "value": HOME})
-    home = next(variable.get("value") for variable in env if variable["name"] == "HOME") or HOME
+    home = _home_in(env)
     mounts = container["volumeMounts"] = container.get("volumeMounts") or []
     wanted = (("work", "/work", resources.work), ("tmp", "/tmp", resources.tmp), ("home", home, resources.home))
     added = {}
@@ -83,7 +94,7 @@ def _harden_container(container: Object, facts: Facts, resources: Resources, cla
         # A mount inside a volume that keeps data would hide what is there.
         over = (m for m in mounts if within(path, m["mountPath"]))
         taken = (m for m in over if within(m["mountPath"], path) or (m["name"] in claims and not m.get("readOnly")))
-        if path != "/" and not any(taken):
+        if path != "/" and "$(" not in path and not any(taken):
             mounts.append({"name": f"agentcage-{name}", "mountPath": path})
             added[f"agentcage-{name}"] = size
     return added
@@ -105,8 +116,11 @@ def harden(spec: Object, cluster: Cluster, facts: Facts, runtime_class: str | No
         spec["runtimeClassName"] = runtime_class
 
     volumes = spec["volumes"] = spec.get("volumes") or []
-    claims = {volume["name"] for volume in volumes if volume.keys() & {"persistentVolumeClaim", "ephemeral", "csi"}}
-    for container in (*(spec.get("initContainers") or ()), *spec["containers"]):
+    containers = (*(spec.get("initContainers") or ()), *spec["containers"])
+    # A mount whose volume isn't listed gets it from the object's volumeClaimTemplates.
+    claims = {mount["name"] for container in containers for mount in container.get("volumeMounts") or ()}
+    claims -= {volume["name"] for volume in volumes if not volume.keys() & _CLAIMS}
+    for container in containers:
         for name, size in _harden_container(container, facts, resources, claims).items():
             if all(volume["name"] != name for volume in volumes):
                 volumes.append({"name": name, "emptyDir": {"sizeLimit": size}})
@@ -128,6 +142,14 @@ def pod_in(item: Any) -> Object | None:
     """A Pod itself, or an object's template of one."""
     pods = (dig(item, *path) for path in _TEMPLATES)
     return next((pod for pod in pods if isinstance(dig(pod, "spec", "containers"), list)), None)
+
+
+def _may_select(item: Object, label: str, value: str) -> bool:
+    """Whether the object's own selector, which may be a plain mapping, can match pods with that label."""
+    selector = dig(item, "spec", "selector") or {}
+    terms = [term for term in dig(selector, "matchExpressions") or () if term["key"] == label]
+    wanted = dig(selector, "matchLabels", label) or dig(selector, label) or value
+    return wanted == value and selects({"matchExpressions": terms}, {label: value})
 
 
 def harden_any(
@@ -155,12 +177,14 @@ def harden_any(
     if not pod:
         raise CageError("The input has no list of containers", "pass a pod spec, or an object that has one")
     pod["spec"] = hardened(pod["spec"])
-    chosen = dig(result, "spec", "selector", "matchLabels") or {}
-    clash = [name for name, value in cluster.selector.items() if chosen.get(name, value) != value]
+    clash = [name for name, value in cluster.selector.items() if not _may_select(result, name, value)]
     if clash:
         what = f"The object's own selector needs another value for the team's label {clash[0]}"
         raise CageError(what, "select by another label")
     _section(_section(pod, "metadata"), "labels").update(cluster.selector)
+    annotations = pod["metadata"].get("annotations") or {}
+    for name in [name for name, value in annotations.items() if turns_apparmor_off(name, value)]:
+        del annotations[name]
     if result.get("kind") == "SandboxTemplate":
         result["spec"]["networkPolicyManagement"] = "Unmanaged"
     return result

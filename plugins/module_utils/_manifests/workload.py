@@ -36,7 +36,9 @@ def _merged(ours: Any, theirs: Any, key: str = "") -> Any:
         return {**ours, **{name: _merged(ours.get(name), value, name) for name, value in theirs.items()}}
     if key not in _MERGED_BY or not ours:
         return theirs
-    items = {item[_MERGED_BY[key]]: item for item in ours}
+    # A variable can refer only to those before it, and one with valueFrom refers to none.
+    first = [item for item in theirs if "valueFrom" in item]
+    items = {item[_MERGED_BY[key]]: item for item in (*first, *ours)}
     for item in theirs:
         own = item.get(_MERGED_BY[key])
         items[own] = _merged(items.get(own), item) if key == "containers" else item
@@ -103,7 +105,8 @@ def _controller(owner: Owner, workload: Workload, spec: Object, cluster: Cluster
         return owner.make(CRON_JOB, workload.name, cluster.namespace, spec=body)
     item = owner.make(JOB, workload.name, cluster.namespace, spec=job)
     # Of the entry alone: a finished agent must not run again because the hardening around it has changed.
-    item["metadata"]["annotations"] = {DIGEST: digest([_pod(workload), deadline, workload.resources.limits])}
+    marks = [workload.labels, workload.annotations] if workload.labels or workload.annotations else []
+    item["metadata"]["annotations"] = {DIGEST: digest([_pod(workload), deadline, workload.resources.limits, *marks])}
     return item
 
 

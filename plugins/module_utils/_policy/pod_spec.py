@@ -10,19 +10,9 @@ from typing import Any
 
 from .._base import variables
 from .kinds import BAD, AsTyped, Kind, Place, describe
+from .pod_security import VOLUMES, has_unsafe_sysctl, names_a_host, sets_selinux
 
 CONTAINER_LISTS = ("initContainers", "containers")
-_VOLUMES = (
-    "configMap",
-    "csi",
-    "downwardAPI",
-    "emptyDir",
-    "ephemeral",
-    "image",
-    "persistentVolumeClaim",
-    "projected",
-    "secret",
-)
 _TEXT_KEYS = ("value", "values", "command", "args", "nodeSelector", "matchLabels", "limits", "requests")
 _NOT_HERE = {
     "runtimeClassName": "set cluster.isolation or cluster.runtime_class",
@@ -37,6 +27,8 @@ _FORBIDDEN = {
     **{name: {"type": "Unconfined"} for name in ("seccompProfile", "appArmorProfile")},
     "procMount": "Unmasked",
 }
+_NEEDED = {"env": ("name",), "volumeMounts": ("name", "mountPath"), "ports": ("containerPort",)}
+_SIDES = ("limits", "requests")
 _Refusal = tuple[str, str, str]  # the key's path, what is wrong, and the fix
 _BREAKS, _REMOVE = "this would break the pod baseline", "remove it"
 
@@ -52,7 +44,9 @@ class PodSpec:
     @property
     def audiences(self) -> list[str]:
         """Of the tokens that it mounts. One for the API server has none."""
-        return [audience for volume in self.plain().get("volumes", ()) for audience in token_audiences(volume)]
+        spec = self.plain()
+        projected = [audience for volume in spec.get("volumes", ()) for audience in token_audiences(volume)]
+        return [*projected, ""] if spec.get("automountServiceAccountToken") else projected
 
 
 def token_audiences(volume: Mapping[str, Any]) -> list[str]:
@@ -78,6 +72,8 @@ def _as_kubernetes_reads(value: Any, *, is_text: bool = False) -> Any:
 def _of_context(path: str, context: Mapping[str, Any]) -> Iterator[_Refusal]:
     keys = [name for name, bad in _FORBIDDEN.items() if context.get(name) == bad]
     keys += ["capabilities.add"] if context.get("capabilities", {}).get("add") else []
+    keys += ["sysctls"] if has_unsafe_sysctl(context) else []
+    keys += ["seLinuxOptions"] if sets_selinux(context) else []
     yield from ((f"{path}securityContext.{key}", _BREAKS, _REMOVE) for key in keys)
 
 
@@ -87,8 +83,16 @@ def _of_container(path: str, container: Mapping[str, Any]) -> Iterator[_Refusal]
         yield path, "a container needs a name and an image", "add them, or name it agent to add to the workload's own"
     if any(port.get("hostPort") for port in container.get("ports", ())):
         yield f"{path}.ports", "a hostPort would break the pod baseline", "use the workload's ports"
+    if names_a_host(container):
+        yield path, "a host in a probe or a hook would break the pod baseline", _REMOVE
+    for key, needed in _NEEDED.items():
+        for index, item in enumerate(container.get(key, ())):
+            lacking = " and ".join(name for name in needed if not item.get(name))
+            yield from [(f"{path}.{key}[{index}]", f"this lacks {lacking}", "add that")] if lacking else ()
+    if not all(isinstance(amounts, Mapping) for amounts in map(container.get("resources", {}).get, _SIDES) if amounts):
+        yield f"{path}.resources", "limits and requests are mappings", "write them as limits: {cpu: 2}"
     for variable in container.get("env", ()):
-        if "value" in variable and variables.is_secret(variable["name"], variable["value"]):
+        if variable.keys() >= {"name", "value"} and variables.is_secret(variable["name"], variable["value"]):
             yield f"{path}.env", f"the value of {variable['name']} looks like a secret", "use valueFrom.secretKeyRef"
 
 
@@ -103,8 +107,8 @@ def _refusals(spec: Mapping[str, Any]) -> Iterator[_Refusal]:
         token_audiences(volume)
         if "name" not in volume:
             yield f"volumes[{index}]", "the volume has no name", "give it one"
-        for source in volume.keys() - {"name", *_VOLUMES}:
-            yield f"volumes[{index}].{source}", _BREAKS, f"use one of {', '.join(_VOLUMES)}"
+        for source in volume.keys() - {"name", *VOLUMES}:
+            yield f"volumes[{index}].{source}", _BREAKS, f"use one of {', '.join(VOLUMES)}"
 
 
 class PodSpecKind(Kind):

@@ -11,6 +11,7 @@ from typing import Any
 from .._base import variables
 from .kinds import Fault, Invalid, ListOf, MapOf, Record, Scalar, Section, key
 from .kubernetes import CPU, IMAGE, LABELS, NAME, OBJECT_NAME, SECRET_KEY, SIZE, VARIABLE, amount, container_path
+from .pod_security import turns_apparmor_off
 from .pod_spec import PodSpec, PodSpecKind
 from .values import BOOLEAN, COMMAND_LINE, DURATION, VERBATIM, Duration, choice, prose, whole_number
 
@@ -99,7 +100,8 @@ class Workload(Section):
         spec, default = self.pod.plain() if self.pod else {}, self.resources.limits[resource]
 
         def limit(container: dict[str, Any]) -> Decimal:
-            return amount(str(container.get("resources", {}).get("limits", {}).get(resource, default)))
+            own, asked = (container.get("resources", {}).get(side, {}).get(resource) for side in ("limits", "requests"))
+            return amount(own) if own else max(amount(default), amount(asked or "0"))
 
         running = {"agent": amount(default), **{one["name"]: limit(one) for one in spec.get("containers", ())}}
         first = spec.get("initContainers", ())
@@ -129,6 +131,11 @@ class Workload(Section):
                 yield f"env.{name}", "the value looks like a secret", f"use secret_env: {{{name}: <secret>/<key>}}"
             if name in self.secret_env:
                 yield f"env.{name}", "the variable is in secret_env too", "keep one"
+        for name in (name for name, value in self.annotations.items() if turns_apparmor_off(name, value)):
+            yield f"annotations.{name}", "this would break the pod baseline", "remove it"
+        restarts = "Always" if self.controller == "deployment" else "Never"
+        if self.pod and self.pod.plain().get("restartPolicy", restarts) != restarts:
+            yield "pod.restartPolicy", f"a {self.controller}'s pod always has {restarts} here", "remove the key"
         if self.ports and self.name[0].isdigit():
             yield "name", "a Service can't have this name", "start it with a letter"
         if len({volume.path for volume in self.volumes}) < len(self.volumes):
