@@ -26,7 +26,7 @@
           ansible.builtin.import_tasks: tasks/record_failure.yml
 
 - name: Collect from the workstations
-  hosts: workstations
+  hosts: &workstations "{{ 'workstations' | agentcage.fleet._unless_sealed(groups, hostvars | default({})) }}"
   gather_facts: false
   tags: [jail_collect]
   vars:
@@ -43,7 +43,7 @@
       when: cage_report_gather | default('') | string | lower not in ['false', 'no', 'off', '0']
 
 - name: Collect what the laptops have handed in
-  hosts: workstations
+  hosts: *workstations
   gather_facts: false
   strategy: linear # only this one keeps run_once
   tags: [jail_collect]
@@ -61,3 +61,6 @@
 
 - name: Summary
   ansible.builtin.import_playbook: plays/summary.yml
+  vars:
+    __cage_workstations: *workstations
+    __cage_scope: "{{ __cage_workstations }},clusters"

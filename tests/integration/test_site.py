@@ -229,4 +229,6 @@ def test_a_rollback_needs_a_cluster_and_no_workstations_vault(bed, tmp_path):
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars/workstations.yml").write_text("$ANSIBLE_VAULT;1.1;AES256\n3030\n")
     for playbook in ("rollback.yml", "collect.yml"):
-        assert "/nonexistent" in ansible(bed, playbook, "-i", tmp_path / "hosts", "-e", "cage_only=a").summary
+        run = ansible(bed, playbook, "-i", tmp_path / "hosts", "-e", "cage_only=a")
+        assert "/nonexistent" in run.summary, run.output
+    assert run.output.count("the workstations are left out, as their variables can't be read") == 1
