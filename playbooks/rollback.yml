@@ -32,7 +32,7 @@
     - name: Require each team to have been found somewhere
       ansible.builtin.set_fact:
         __cage_stopped:
-          msg: "no cluster that answered has the team {{ __cage_nowhere | join(', ') }}. Fix: check cage_only and cage_fleet"
+          msg: "no cluster that answered has TracingPolicies for the team {{ __cage_nowhere | join(', ') }}. Fix: check cage_only and cage_fleet"
       vars:
         __cage_found: >-
           {{ ansible_play_hosts_all | map('extract', hostvars, ['tetragon_rollback_result', 'teams']) | select('defined') | flatten }}

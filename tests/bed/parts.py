@@ -26,7 +26,6 @@ FOR_TESTS_AS_ROOT: list[Part] = [
     programs.newest_controller,
     programs.wheels,
     programs.galaxy_importer,
-    programs.promtool,
 ]
 
 

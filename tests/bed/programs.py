@@ -21,7 +21,6 @@ GO = ("go-nocgo=1.26.3",)
 COREDNS = ("coredns=1.8.4",)
 # For the bed only: this version has known flaws, and enforces soundly for IPv4 alone.
 KUBE_ROUTER = "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router@v2.1.0"
-PROMETHEUS = ("prometheus=2.34.0",)
 NODE = ("nodejs=22.22.3",)
 OLDEST_PYTHON = ("python=3.9.23",)
 NEWEST_PYTHON = ("python=3.13", "pip")
@@ -45,7 +44,14 @@ def servers() -> Path:
 
 
 def promtool() -> Path:
-    return conda("prometheus", PROMETHEUS) / "bin/promtool"
+    """From the distribution's package, unpacked and not installed. Debian 12 has it in Prometheus's own."""
+
+    def unpack(target: Path) -> None:
+        target.mkdir(exist_ok=True)
+        download = "apt-get download -qq promtool || apt-get download -qq prometheus"
+        subprocess.run(f"{download}; dpkg-deb --extract *.deb .", shell=True, cwd=target, check=True)
+
+    return cache.built("promtool", "apt", unpack) / "usr/bin/promtool"
 
 
 def coredns() -> Path:

@@ -194,7 +194,7 @@ def test_observe_monitor_enforce_rollback_by_playbook(bed, cluster, kubeconfig, 
     run("collect", cage_webhook=url).succeeded()
     assert [len(body["kills"]) for body in received] == [3, 3, 3]
 
-    assert "no cluster that answered has the team typo" in run("rollback", cage_only="typo").summary
+    assert "no cluster that answered has TracingPolicies for the team typo" in run("rollback", cage_only="typo").summary
     run("rollback", cage_team_a={"cluster": {"stag": "{{ broken"}}).succeeded()
     assert team.stages() == ["observe"]
     assert cluster.get("netpol", "-n", team.name, "agentcage-default-deny")

@@ -200,9 +200,9 @@ def test_no_way_leads_round_the_gateway(fleet):
 
 def test_verify_proves_the_gateway_and_the_review_has_the_names(fleet):
     assert "has refused or cut calls to" in fleet.play("collect").summary  # which fails, as there is no Tetragon
-    _, report, controls = fleet.controls()
+    run, report, controls = fleet.controls()
     assert [controls[name]["state"] for name in ("egress", "tenants", "secrets", "no_push")] == ["verified"] * 4, (
-        controls
+        run.summary
     )
     assert states_of(controls["egress"]).items() >= {
         ("Ask the gateway for a name that isn't listed", "verified"),
@@ -307,7 +307,7 @@ def test_ingress_lets_in_its_callers_on_its_ports_and_a_sidecar_has_its_token(fl
     summary = fleet.play("verify", "-e", "cage_only=served").summary
     assert "failed: visibility; verified: filesystem, egress, secrets, no_escape, no_push, tenants" in summary
     fleet.play("remove", "-e", "cage_only=served").succeeded()
-    assert fleet.cluster.get("services", "-n", "served")["items"] == []
+    assert fleet.cluster.kubectl("get", "services", "-n", "served", "-o", "name") == ""
     del fleet.variables["cage_team_served"]
     fleet.payments["egress"].pop()
 
@@ -339,7 +339,7 @@ def test_a_quarantine_cuts_the_tunnels_keeps_the_pod_and_says_what_survives(flee
     refused = fleet.cluster.try_kubectl("create", "-n", "payments", "-f", str(fleet.bed.folder / "pod.json"))
     assert "exceeded quota: agentcage-quarantine" in refused.stderr
     fleet.play("quarantine", *only, "-e", "cage_delete_pods=true").succeeded()
-    wait_for("the pod's end", lambda: not fleet.cluster.get("pods", "-n", "payments")["items"], 30)
+    wait_for("the pod's end", lambda: not fleet.cluster.kubectl("get", "pods", "-n", "payments", "-o", "name"), 30)
 
     fleet.play("release", *only).succeeded()
     wait_for("the way out", lambda: fleet.reaches("https://eu.pkg.example.org/ok"), 60)

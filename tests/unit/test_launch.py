@@ -114,6 +114,9 @@ def test_a_run_names_the_registries_that_are_set_and_the_tools_own_where_none_is
         "dev has tools for rust in the home, and the jail doesn't. "
         "Fix: if the agents need them, toolchains: [go, node, rust]",
     ]
+    learning = {"a": {**teams["a"], "learn_until": "2099-01-01"}}
+    public, local, *_ = (note.message for note in registries.notes("dev", tools, learning))
+    assert ("can reach only through 2099-01-01" in public, "can't reach" in local) == (True, True)
 
 
 def test_a_change_on_either_side_survives_and_the_developers_wins():

@@ -27,8 +27,11 @@ cage_team_upgrades:
           - sh
           - -ec
           - |
-            git clone https://forge.example.org/payments/app.git && cd app
+            # The CNI may need a moment to let a new pod through to the gateway.
+            for try in 1 2 3 4 5 6 7 8 9 10; do git clone https://forge.example.org/payments/app.git && break; sleep 2; done
+            cd app
             python3 -m pip install --target /work/packages -r requirements.txt
             PYTHONPATH=/work/packages claude -p "$TASK" --allowedTools Bash Edit </dev/null
-            git add -A && git -c user.name=agent -c user.email=agent@example.org commit -m "Upgrade the packages"
+            git add -A
+            git -c user.name=agent -c user.email=agent@example.org commit -m "Upgrade the packages"
             git push https://forge.example.org/payments/agent-fork.git "HEAD:refs/heads/upgrade-`date +%F`"

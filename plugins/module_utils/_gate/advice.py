@@ -50,10 +50,10 @@ def advise(review: Review, line: CommandLine) -> Advice:
     """Evidence and digests are one cluster's, so `line` is limited to it. An edit of the inventory is for all."""
     team, blocking = review.case.team, {check.name for check in review.blocking}
     site, collect = replace(line, limit=None).to_run("site", team), line.to_run("collect", team)
-    if not review.stored or not review.stored.observed_since:
-        return Advice("The team is not observed here yet. To begin, run", site)
     if review.names and review.names.in_use_but_unlisted():
         return Advice("Paste the lines of the names that good work needs into egress, then run", site)
+    if not review.stored or not review.stored.observed_since:
+        return Advice("The team is not observed here yet. To begin, run", site)
     if review.ready:
         return _to_promote(review, line)
     if review.conduct.egress_lines:

@@ -16,7 +16,9 @@ def _problem(registry: Registry, toolchain: str, team: str, spec: Spec) -> Messa
     line = refusals.line_for(url, granted_lists(spec), is_private=registry["is_private"])
     if url.startswith("http://") and not spec["launchers"] and not url.startswith(("http://localhost", "http://127.")):
         return Message(f"{toolchain} fetches from {url}, and ai-jail passes no plain HTTP", "set the tool to use HTTPS")
-    what = f"{toolchain} fetches from {url.partition('//')[2]}, which the jail can't reach"
+    is_learnt = spec["learn_until"] and spec["launchers"] and (line or "").startswith("egress")
+    reach = f"can reach only through {spec['learn_until']}, by learn_until" if is_learnt else "can't reach"
+    what = f"{toolchain} fetches from {url.partition('//')[2]}, which the jail {reach}"
     return Message(what, refusals.advice(team, [line])) if line else None
 
 
