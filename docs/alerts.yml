@@ -16,7 +16,7 @@ groups:
         expr: increase(agentcage_kills_total[1h]) > 0
         annotations: {summary: "Tetragon stopped a call of {{ $labels.team }} on {{ $labels.cluster }}."}
       - alert: AgentcageWaiverEnds
-        expr: agentcage_exception_days_left < 7
+        expr: agentcage_exception_remaining_seconds / 86400 < 7
         annotations: {summary: "The {{ $labels.kind }} of {{ $labels.team }} for {{ $labels.what }} ends soon."}
       - alert: AgentcageTeamInQuarantine
         expr: agentcage_quarantined_hosts > 0

@@ -242,6 +242,7 @@ class TestOnePolicy:
             "https://other.example.net:8443/ok",
             "https://hr.corp.example.org/ok",
             "--connect-to ::packages.example.org:443 https://other.example.net/ok",
+            "--connect-to ::packages.example.org:443 https://never-looked-up.invalid/ok",
             "https://api.anthropic.com/v1/files?secret",
         ):
             door.curl(words)
@@ -253,9 +254,8 @@ class TestOnePolicy:
             ("hr.corp.example.org", 443, "unreachable"),
             ("other.example.net", 8443, "refused"),
             ("packages.example.org", 80, "allowed"),
-            ("packages.example.org", 443, "allowed"),
-            ("packages.example.org", 443, "allowed"),
-            ("packages.example.org", 443, "mismatch"),
+            *[("packages.example.org", 443, "allowed")] * 3,
+            *[("packages.example.org", 443, "mismatch")] * 2,
         ]
         assert {line["source"] for line in lines} == {"127.0.0.1"}
         assert "secret" not in str(lines)

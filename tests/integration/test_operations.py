@@ -274,7 +274,7 @@ def test_promtool_takes_the_metrics_and_the_alerts():
         'agentcage_control_hosts{team="a",track="cluster",control="egress",state="failed"} 1',
         'agentcage_stage{team="a",stage="monitor"} 1',
         'agentcage_kills_total{team="a"} 70',
-        'agentcage_exception_days_left{team="a",kind="waiver",what="the check quiet"} 5',
+        'agentcage_exception_remaining_seconds{team="a",kind="waiver",what="the check quiet"} 432000',
     }
     used = set(re.findall(r"agentcage_\w+", (REPO / "docs/alerts.yml").read_text()))
     assert used <= set(re.findall(r"(?m)^agentcage_\w+", text.decode()))

@@ -224,7 +224,7 @@ def _fresh(case: Case, evidence: Evidence) -> _Answer:
 
 def _canary(case: Case, evidence: Evidence) -> _Answer:
     if not case.gate.after or case.step != "enforce":
-        return _passes("this step needs no canary")
+        return _passes("no other team has to go first")
     if case.canary_fault:
         return _fails(case.canary_fault)
     return _passes("the team in gate.after has been enforcing without kills")

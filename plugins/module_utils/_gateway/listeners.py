@@ -153,7 +153,7 @@ def _same_name() -> Object:
 
 
 def _through_proxy(plan: GatewayPlan) -> Object:
-    settings: Object = {"hostname": f"%REQUESTED_SERVER_NAME%:{_TARGET['port']}"}
+    settings: Object = {"hostname": f"{_TARGET['name']}:{_TARGET['port']}"}
     if plan.proxy and plan.proxy.url.authorization:
         login = {"key": "proxy-authorization", "value": f"%FILE_CONTENT({FOLDER}/{routes.PROXY_LOGIN}:{FOLDER})%"}
         settings.update(headers_to_add=[{"header": login}], formatters=[extension("file_content")])
@@ -176,8 +176,11 @@ def _tunnel(plan: GatewayPlan, way: Way, source: RouteSource) -> Object:
         onward = [extension("tcp_proxy", cluster="plain-chained", tunneling_config=_through_proxy(plan), **settings)]
     else:
         resolve = extension("resolve_sni", port_value=443, dns_cache_config=dns_cache(plan, way))
-        port = extension("set_state", on_new_connection=[_state("envoy.upstream.dynamic_port", _TARGET["port"])])
-        onward = [port, resolve, extension("tcp_proxy", cluster=f"plain-{way}", **settings)]
+        # Envoy connects before it compares the names, so it must go by the one that was allowed.
+        host = _state("envoy.upstream.dynamic_host", _TARGET["name"])
+        port = _state("envoy.upstream.dynamic_port", _TARGET["port"])
+        target = extension("set_state", on_new_connection=[host, port])
+        onward = [target, resolve, extension("tcp_proxy", cluster=f"plain-{way}", **settings)]
     is_denied = extension("log_if", expression="connection.termination_details.startsWith('rbac_access_denied')")
     chains: list[Object] = [
         {"filter_chain_match": {"transport_protocol": "tls"}, "filters": [_same_name(), *onward]},

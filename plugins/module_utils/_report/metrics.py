@@ -22,8 +22,9 @@ _METRICS = {
     "evidence_age_seconds": ("gauge", "How far the evidence lay behind, when the report was written."),
     "kills_total": ("counter", "Calls that the team's enforcing policy has stopped."),
     "refusals": ("gauge", "Refused calls to the names that the records still hold."),
-    "exception_days_left": ("gauge", "Days until a waiver or another exception ends; below 0 once it has."),
+    "exception_remaining_seconds": ("gauge", "The whole days until a waiver or an exception ends; then below 0."),
 }
+_DAY = 86400  # promtool refuses any other unit of time than seconds
 _Sample = tuple[str, dict[str, str], float]
 
 
@@ -58,7 +59,7 @@ def _samples(report: FleetReport) -> Iterator[_Sample]:
             yield "refusals", labels, names["refused_calls"]
     soonest = {(row["team"], row["kind"], row["what"]): row["days_left"] for row in reversed(report["exceptions"])}
     for (team, kind, what), days in soonest.items():
-        yield "exception_days_left", {"team": team, "kind": kind, "what": what}, days
+        yield "exception_remaining_seconds", {"team": team, "kind": kind, "what": what}, days * _DAY
 
 
 def _quoted(text: str) -> str:
