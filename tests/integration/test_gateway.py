@@ -263,9 +263,9 @@ def test_the_examples_headless_agent_clones_installs_and_pushes_to_its_fork(flee
     seen = fleet.internet.attempt(
         "cd /srv/forge/payments/agent-fork.git; git show $(cat refs/heads/upgrade-*):seen"
     ).stdout
-    assert seen.startswith("ANTHROPIC_API_KEY=agentcage-placeholder\ntiny"), fleet.cluster.kubectl(
-        "logs", "-n", "upgrades", "job/now"
-    )
+    log = fleet.cluster.kubectl("logs", "-n", "upgrades", "job/now")
+    assert set(seen.splitlines()) >= {"ANTHROPIC_API_KEY=agentcage-placeholder", "tiny.py"}, log
+    assert KEY not in seen
     fleet.cluster.kubectl("delete", "namespace", "upgrades", "agentcage-upgrades", "--wait=false")
 
 
