@@ -12,8 +12,10 @@
     # By pattern: a task that ends each host's play takes Ansible minutes at 2,000 hosts.
     __cage_members: "{{ groups[__cage_group] | default([]) }}"
     __cage_answers: "{{ __cage_members | map('extract', hostvars, 'cage_report_gather') | map('default', '') | map('string') | map('lower') }}"
+    # Ansible looks each name of a pattern up among all hosts, so a whole group is left out by its own name.
     __cage_left_out: >-
-      {{ __cage_members | zip(__cage_answers) | selectattr(1, 'in', ['false', 'no', 'off', '0']) | map('first') | map('regex_replace', '^', '!') }}
+      {% set hosts = __cage_members | zip(__cage_answers) | selectattr(1, 'in', ['false', 'no', 'off', '0']) | map('first') | list
+      %}{{ (hosts if hosts | length < __cage_members | length else [__cage_group]) | map('regex_replace', '^', '!') | list }}
 
 - name: Report # noqa: run-once[play]
   hosts: workstations:clusters

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import getpass
 import os
 from collections.abc import Iterable
@@ -28,6 +29,7 @@ Spec = dict[str, dict[str, Any]]
 
 POLICY_OPTIONS: Spec = {"teams": {"type": "dict"}, "only": {"type": "raw"}, "fleet": {"type": "str"}}
 DEFER_OPTION: Spec = {"defer_errors": {"type": "bool", "default": False}}
+_OBJECTS_PER_COLLECTION = 100_000
 _SCOPE = ("cage_only", "cage_fleet")
 
 
@@ -40,6 +42,9 @@ class CageAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         super().run(tmp, task_vars)
+        # A worker is a short-lived copy of Ansible, and would spend a tenth of its time searching that for garbage.
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         self.variables = task_vars or {}
         self.extra_variables = self._task.get_variable_manager().extra_vars
         self.inventory = Inventory(self.variables, self._templar, self._loader, self.extra_variables)

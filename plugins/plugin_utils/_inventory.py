@@ -101,9 +101,11 @@ class Inventory:
         raw = variables.raw[name]
         if id(raw) in self._literals:
             return self._literals[id(raw)][1]
-        value = native(variables[name], self._sources)
+        require_modest(raw)
+        needs_no_templating = is_literal(raw)
+        value = native(raw if needs_no_templating else variables[name], self._sources)
         self._note_secrets(raw, variables)
-        if is_literal(raw):
+        if needs_no_templating:
             self._literals[id(raw)] = raw, value
         return value
 

@@ -125,7 +125,8 @@ def resolve(environment: Mapping[str, str], *layers: Mapping[str, Any]) -> Conne
 def collisions(clusters: Mapping[str, tuple[Connection, set[str]]]) -> Iterator[Message]:
     """Inventory clusters, each with its namespaces, that would be rolled out to one server."""
     by_server: dict[str, list[str]] = {}
-    for name, (connection, _) in clusters.items():
+    # Finding a server loads the kubernetes library, which one cluster alone can be spared.
+    for name, (connection, _) in clusters.items() if len(clusters) > 1 else ():
         server = connection.server
         if server:
             by_server.setdefault(server, []).append(name)

@@ -62,8 +62,8 @@ def reviews(witnesses: Iterable[Witness]) -> dict[tuple[str, str], NamesReview]:
     found: dict[tuple[str, str], NamesReview] = {}
     lists: dict[tuple[int, str, Track], Allowlist] = {}
     for host, track, policy, team, tally in witnesses:
-        source, key = (id(policy), team, track), (team, host if track == "cluster" else "")
-        if source not in lists:  # most hosts share their policy
+        source, key = (id(policy.teams), team, track), (team, host if track == "cluster" else "")
+        if source not in lists:  # most hosts' policies differ only in their users
             lists[source] = Allowlist.of(policy, team, track)
         found.setdefault(key, NamesReview(track)).add(lists[source], tally)
     return found
