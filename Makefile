@@ -47,7 +47,7 @@ test: setup
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target bed lint
 	AGENTCAGE_REAL_KUBECONFIG= $(PYTEST) -m 'not slow'
 
-# AWX's jobs, the laptops' timer, real homes, a workstation's faults, and two installations.
+# The gateway, learning, operations, AWX's jobs, the laptops' timer, real homes, an upgrade, and more: tests/schedule.py.
 test-slow: bed
 	$(PYTEST) -m slow
 
