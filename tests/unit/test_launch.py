@@ -99,7 +99,7 @@ def test_the_line_that_an_address_needs(url, is_private, line):
     assert refusals.line_for(url, GRANTED, is_private=is_private) == line
 
 
-def test_a_run_names_the_registries_that_are_set_and_the_tools_own_where_none_is(tmp_path):
+def test_a_run_names_the_registries_that_are_set_and_says_where_none_is(tmp_path):
     for name in ("npm", "go", "cargo"):
         (tmp_path / name).touch(0o755)
     (tmp_path / ".npmrc").write_text("@corp:registry=https://localhost:4873/a-token/\n")
@@ -109,8 +109,8 @@ def test_a_run_names_the_registries_that_are_set_and_the_tools_own_where_none_is
         "go fetches from proxy.invalid, which the jail can't reach. "
         "Fix: egress: [{host: proxy.invalid, tracks: [workstation]}]",
         "node fetches from localhost:4873, which the jail can't reach. Fix: workstation: {local_ports: [4873]}",
-        "node fetches from registry.npmjs.org, which the jail can't reach. "
-        "Fix: egress: [{host: registry.npmjs.org, tracks: [workstation]}]",
+        "dev has set no registry for node. Its tools use their public one, which egress must list. "
+        "After a refused install, cage-why prints the line.",
         "dev has tools for rust in the home, and the jail doesn't. "
         "Fix: if the agents need them, toolchains: [go, node, rust]",
     ]

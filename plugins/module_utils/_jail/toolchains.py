@@ -25,8 +25,7 @@ class Toolchain(NamedTuple):
     settings: tuple[SettingsFile, ...]
     variables: tuple[str, ...]  # settings, too
     caches: dict[str, str]  # each with the folder whose presence shows that the developer has the tool
-    unset_hosts: tuple[str, ...]  # where the tools go when no setting names a registry. Never allowed by themselves.
-    replaced_by: str  # a pattern for a setting that takes their place
+    sets_registry: str  # a pattern for a setting that takes the place of the tools' built-in registry
 
 
 def _versioned(names: str) -> dict[str, str]:
@@ -52,8 +51,7 @@ TOOLCHAINS = {
             *("UV_EXTRA_INDEX_URL", "UV_NATIVE_TLS", "PYENV_VERSION"),
         ),
         caches={},
-        unset_hosts=("pypi.org", "files.pythonhosted.org"),
-        replaced_by=r"(?i)(?<!extra.)index.url|default\s*=\s*true|default_index",
+        sets_registry=r"(?i)(?<!extra.)index.url|default\s*=\s*true|default_index",
     ),
     "node": Toolchain(
         programs=_versioned("node npm pnpm yarn bun"),
@@ -76,8 +74,7 @@ TOOLCHAINS = {
             "~/.bun/install/cache": "~/.bun",
             "~/.local/share/pnpm/store": "~/.local/share/pnpm",
         },
-        unset_hosts=("registry.npmjs.org",),
-        replaced_by=r"(?im)^\s*(?:npm_config_)?registry\b|^npmRegistryServer",
+        sets_registry=r"(?im)^\s*(?:npm_config_)?registry\b|^npmRegistryServer",
     ),
     "rust": Toolchain(
         programs=_versioned("cargo rustc"),
@@ -89,8 +86,7 @@ TOOLCHAINS = {
         ),
         variables=("RUSTUP_TOOLCHAIN", "CARGO_REGISTRY_DEFAULT"),
         caches={"~/.cargo/registry": "~/.cargo", "~/.cargo/git": "~/.cargo"},
-        unset_hosts=("index.crates.io", "static.crates.io"),
-        replaced_by="replace-with",
+        sets_registry="replace-with",
     ),
     "go": Toolchain(
         programs={"go": "version"},
@@ -99,8 +95,7 @@ TOOLCHAINS = {
         settings=(SettingsFile("~/.config/go/env", moved_by="GOENV"),),
         variables=("GOPROXY", "GOSUMDB", "GOPRIVATE", "GONOPROXY", "GONOSUMDB", "GOFLAGS", "GOTOOLCHAIN"),
         caches={"~/go/pkg": "~/go"},
-        unset_hosts=("proxy.golang.org", "sum.golang.org"),
-        replaced_by="GOPROXY=",
+        sets_registry="GOPROXY=",
     ),
     "java": Toolchain(
         programs={"java": "-version", **_versioned("mvn gradle")},
@@ -114,8 +109,7 @@ TOOLCHAINS = {
         ),
         variables=(),
         caches={"~/.m2/repository": "~/.m2", "~/.gradle/caches": "~/.gradle", "~/.gradle/wrapper": "~/.gradle"},
-        unset_hosts=("repo.maven.apache.org",),
-        replaced_by="<mirror>",
+        sets_registry="<mirror>",
     ),
 }
 # These serve every language, so any toolchain brings them.

@@ -129,12 +129,12 @@ class ProjectSurvey(TypedDict):
 class Registry(TypedDict):
     url: str  # without a path
     is_private: bool
-    is_set: bool  # by a setting, and not the tool's own
 
 
 class ToolSurvey(TypedDict):
     in_home: bool
-    registries: list[Registry]
+    registries: list[Registry]  # those that a setting names
+    uses_built_in_registry: bool
 
 
 class EditorSurvey(TypedDict):

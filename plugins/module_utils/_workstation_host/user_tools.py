@@ -54,22 +54,21 @@ def _settings(name: str, home: str, environment: dict[str, str]) -> Iterator[tup
     yield "".join(f"{key}={environment[key]}\n" for key in toolchain.variables if environment.get(key)), "lines"
 
 
-def _registries(toolchain: Toolchain, settings: list[tuple[str, Syntax]]) -> list[Registry]:
+def _survey_of(toolchain: Toolchain, settings: Iterator[tuple[str, Syntax]], *, in_home: bool) -> ToolSurvey:
     urls, is_replaced = [], False
     for text, syntax in settings:
         try:
             urls += tool_settings.registries(text, syntax)
-            is_replaced |= bool(re.search(toolchain.replaced_by, tool_settings.for_the_jail(text, syntax)))
+            is_replaced |= bool(re.search(toolchain.sets_registry, tool_settings.for_the_jail(text, syntax)))
         except CageError:  # a launch says what is wrong with the file
             continue
     # A path may hold a token.
     origins = dict.fromkeys("/".join(url.split("/")[:3]) for url in urls)
-    unset = (
-        []
-        if is_replaced
-        else [Registry(url=f"https://{host}", is_private=False, is_set=False) for host in toolchain.unset_hosts]
+    return ToolSurvey(
+        in_home=in_home,
+        registries=[Registry(url=url, is_private=_is_private(url)) for url in origins],
+        uses_built_in_registry=not is_replaced,
     )
-    return [*(Registry(url=url, is_private=_is_private(url), is_set=True) for url in origins), *unset]
 
 
 def survey(home: str, environment: dict[str, str]) -> dict[str, ToolSurvey]:
@@ -78,8 +77,6 @@ def survey(home: str, environment: dict[str, str]) -> dict[str, ToolSurvey]:
     for name, toolchain in TOOLCHAINS.items():
         paths = [programs.find(program, os.get_exec_path(environment)) for program in toolchain.programs]
         if any(paths):
-            found[name] = ToolSurvey(
-                in_home=any(within(os.path.realpath(path), os.path.realpath(home)) for path in paths if path),
-                registries=_registries(toolchain, list(_settings(name, home, environment))),
-            )
+            in_home = any(within(os.path.realpath(path), os.path.realpath(home)) for path in paths if path)
+            found[name] = _survey_of(toolchain, _settings(name, home, environment), in_home=in_home)
     return found

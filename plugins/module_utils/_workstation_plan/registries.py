@@ -10,6 +10,8 @@ from .._jail.launch import refusals
 from .._jail.teams import Spec, granted_lists
 from .._workstation_host.records import Registry, ToolSurvey
 
+_BUILT_IN = "Its tools use their public one, which egress must list. After a refused install, cage-why prints the line."
+
 
 def _problem(registry: Registry, toolchain: str, team: str, spec: Spec) -> Message | None:
     url = registry["url"]
@@ -22,18 +24,14 @@ def _problem(registry: Registry, toolchain: str, team: str, spec: Spec) -> Messa
     return Message(what, refusals.advice(team, [line])) if line else None
 
 
-def _needed(toolchain: str, found: ToolSurvey, spec: Spec) -> list[Registry]:
-    """Every host has a Python. So a tool's own registry counts only if the policy shows that the team uses the tool."""
-    is_allowed = any(not refusals.line_for(registry["url"], granted_lists(spec)) for registry in found["registries"])
-    is_used = is_allowed or toolchain in spec["toolchains"]
-    return [registry for registry in found["registries"] if is_used or registry["is_set"]]
-
-
 def notes(user: str, tools: Mapping[str, ToolSurvey], teams: Mapping[str, Spec]) -> Iterator[Note]:
     for team, spec in teams.items():
         for name, found in sorted(tools.items()):
-            problems = (_problem(registry, name, team, spec) for registry in _needed(name, found, spec))
+            problems = (_problem(registry, name, team, spec) for registry in found["registries"])
             yield from (Note("warning", str(problem), team) for problem in problems if problem)
+            # Every host has a Python, so a tool without settings counts only if the policy lists it.
+            if found["uses_built_in_registry"] and name in spec["toolchains"]:
+                yield Note("info", f"{user} has set no registry for {name}. {_BUILT_IN}", team)
         unlisted = [name for name, found in tools.items() if found["in_home"] and name not in spec["toolchains"]]
         if unlisted:
             what = f"{user} has tools for {', '.join(unlisted)} in the home, and the jail doesn't"
