@@ -60,7 +60,7 @@ def posts(policy, app, target):
 
 class Node:
     def __init__(self, cluster):
-        self.cluster, self.files = cluster, [b""]
+        self.cluster, self.files = cluster, [bytearray()]
         self.skew, self.answers = 0, True
         self.load_error = lambda policy: None
         self.noise()
@@ -73,7 +73,7 @@ class Node:
         self.export("a", "/a", namespace="elsewhere")
 
     def rotate(self, keep=5):
-        self.files = [*self.files, b""][-keep:]
+        self.files = [*self.files, bytearray()][-keep:]
         self.noise()
 
     def listing(self):
@@ -94,7 +94,7 @@ class Node:
         files = {hashlib.sha256(file.partition(b"\n")[0]).hexdigest()[:16]: file for file in self.files}
         if script == sensor._READ:
             _, identity, start, length, _ = arguments
-            return files[identity][int(start) :][: int(length)]
+            return bytes(files[identity][int(start) :][: int(length)])
         lines = [self.listing(), f"@clock {int(self.cluster.clock() + self.skew)}"]
         lines += [f"@file 1 {identity} {len(file)}" for identity, file in files.items()]
         return "\n".join([*lines, "tetragon_observer_ringbuf_events_received_total 1\n"]).encode()
