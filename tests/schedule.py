@@ -23,6 +23,7 @@ LONGEST = (
 # `make test-slow` runs these, so that `make test` stays well under half an hour from a cold cache on two cores.
 SLOW = (
     "test_awx.py::",
+    "test_examples.py::",
     "test_faults_workstation.py::",
     "test_gateway.py::",
     "test_learning.py::",
@@ -30,13 +31,9 @@ SLOW = (
     "test_pull.py::test_a_laptop_converges_itself",
     "test_real_homes.py::",
     "test_upgrade.py::",
-    "test_installed.py::test_the_main_job_runs_outside_the_checkout",
+    "test_installed.py::",
     "test_site.py::test_the_example_inventory_needs_only_its_hosts_filled_in",
-    "test_workstation.py::test_a_policy_over_its_life",
-    "test_workstation.py::test_a_renamed_project",
-    "test_workstation.py::test_apparmor_gets_a_profile",
-    "test_workstation.py::test_cargo_builds_the_pin",
-    "test_workstation.py::test_the_old_binary_stays",
+    "test_workstation.py::",
 )
 _SHARED_LANE = "common-cluster"
 
