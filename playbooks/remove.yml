@@ -13,8 +13,9 @@
   vars:
     __cage_summarised: "{{ 'always' not in ansible_skip_tags }}"
     __cage_stop_quietly: "{{ __cage_summarised }}"
-    __cage_results: "{{ [jail_launchers_result, agent_bootstrap_result, jail_policy_result] | select('defined') }}"
-    __cage_last_team_gone: "{{ __cage_results | map(attribute='teams', default=none) | list == [[], [], []] }}"
+    __cage_files_results: "{{ [jail_launchers_result, agent_bootstrap_result, jail_policy_result] | select('defined') }}"
+    __cage_results: "{{ __cage_files_results + [pull_timer_result, ai_jail_result] | select('defined') }}"
+    __cage_last_team_gone: "{{ __cage_files_results | map(attribute='teams', default=none) | list == [[], [], []] }}"
   tasks:
     - name: Prepare
       block:

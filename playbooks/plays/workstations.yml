@@ -19,7 +19,9 @@
     # A host without teams is visited too: one that has left the inventory may still be on it.
     __cage_visited: >-
       {{ __cage_tagged_roles | length > 0 and __cage_stopped is undefined and (__cage_has_teams or not __cage_policy.only) }}
-    __cage_results: "{{ [jail_policy_result, agent_bootstrap_result, jail_launchers_result] | select('defined') }}"
+    __cage_results: >-
+      {{ [bubblewrap_result, ai_jail_result, jail_policy_result, agent_bootstrap_result, jail_launchers_result,
+          pull_timer_result] | select('defined') }}
   tasks:
     # With the roles' own tags instead, skipping one role would skip this for all of them.
     - name: Prepare

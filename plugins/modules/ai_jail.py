@@ -64,12 +64,13 @@ platform:
   sample: linux-x86_64
 """
 
+from functools import partial
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._module import run_host_task
-from ..module_utils._workstation_host import install
+from ..module_utils._workstation_host import archive, install
 from ..module_utils._workstation_host.task import HostTask
 
 
@@ -77,10 +78,9 @@ def work(task: HostTask, params: dict[str, Any]) -> dict[str, Any]:
     if params["state"] == "absent":
         install.remove(task)
     else:
-        install.ensure(task, params["path"], params["version"], params["src"], params["checksum"])
-        if not (task.check_mode and task.diff):
-            task.notes += install.check_users(params["users"], params["path"], params["version"])
-    return {"platform": install.platform_name()}
+        source = partial(archive.read, params["src"], params["checksum"]) if params["src"] else None
+        install.ensure(task, params["path"], params["version"], params["users"], source)
+    return {"platform": archive.platform_name()}
 
 
 def main() -> None:

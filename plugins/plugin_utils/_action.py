@@ -21,7 +21,7 @@ from ..module_utils._policy.fleet import Host
 from ..module_utils._policy.problems import PolicyError
 from ..module_utils._policy.resolve import Policy, resolve
 from ..module_utils._policy.variables import TEAM_PREFIX
-from ._inventory import Inventory, today
+from ._inventory import HostVariables, Inventory, today
 from ._values import native
 
 Result = dict[str, Any]
@@ -31,6 +31,20 @@ POLICY_OPTIONS: Spec = {"teams": {"type": "dict"}, "only": {"type": "raw"}, "fle
 DEFER_OPTION: Spec = {"defer_errors": {"type": "bool", "default": False}}
 _OBJECTS_PER_COLLECTION = 100_000
 _SCOPE = ("cage_only", "cage_fleet")
+
+
+def left_to_summary(result: Result, variables: HostVariables) -> Result:
+    """Ansible prints a failed task's message twice, and the summary would be the third time.
+
+    So in the collection's own plays the task is `stopped` instead. The play goes no further for this host, and
+    the summary prints the message and fails the host.
+    """
+    if not result.get("failed") or not variables.get("__cage_stop_quietly"):
+        return result
+    host = variables["inventory_hostname"]
+    Display().display(f"stopped: [{host}] The summary at the end says why.", color=constants.COLOR_ERROR)
+    result.pop("exception", None)  # Ansible prints that even for a task that has not failed
+    return {**result, "failed": False, "stopped": True}
 
 
 class CageAction(ActionBase):
@@ -58,19 +72,7 @@ class CageAction(ActionBase):
             result = {"failed": True, "msg": missing_required_lib(str(error.name).partition(".")[0])}
         if "msg" in result:
             result["msg"] = self.inventory.secrets.hide(result["msg"])
-        return self.left_to_summary(result)
-
-    def left_to_summary(self, result: Result) -> Result:
-        """Ansible prints a failed task's message twice, and the summary would be the third time.
-
-        So in the collection's own plays the task is `stopped` instead. The play goes no further for this host, and
-        the summary prints the message and fails the host.
-        """
-        if not result.get("failed") or not self.inventory.own.get("__cage_stop_quietly"):
-            return result
-        host = self.variables["inventory_hostname"]
-        Display().display(f"stopped: [{host}] The summary at the end says why.", color=constants.COLOR_ERROR)
-        return {**result, "failed": False, "stopped": True}
+        return left_to_summary(result, self.inventory.own)
 
     def environment(self) -> dict[str, str]:
         """The controller's own, with the task's `environment` keyword on top."""

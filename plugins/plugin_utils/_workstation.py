@@ -10,7 +10,7 @@ from ..module_utils._base.errors import CageError
 from ..module_utils._policy.resolve import Policy
 from ..module_utils._workstation_plan import specs
 from ..module_utils._workstation_plan.session import Session
-from ._action import DEFER_OPTION, POLICY_OPTIONS, CageAction, Result, Spec
+from ._action import DEFER_OPTION, POLICY_OPTIONS, CageAction, Result, Spec, left_to_summary
 
 HOST_OPTIONS: Spec = {**POLICY_OPTIONS, **DEFER_OPTION, "users": {"type": "raw"}}
 STATE_OPTION: Spec = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
@@ -28,7 +28,7 @@ class WorkstationAction(CageAction):
             if not self.args.get("defer_errors"):
                 raise
             # A failure can be rescued, and ends this host's part of the play. Being unreachable can't.
-            return self.left_to_summary({"failed": True, "reachable": False, "msg": error.message})
+            return left_to_summary({"failed": True, "reachable": False, "msg": error.message}, self.inventory.own)
         return result
 
     def call(self, module: str, arguments: dict[str, Any]) -> Result:

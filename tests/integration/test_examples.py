@@ -15,7 +15,7 @@ pytestmark = pytest.mark.root
 # By the hosts to run them on, in an order in which each finds what it needs. Roles bring their own plays.
 BEFORE_ROLES = {
     "workstations": (
-        "validate_policy bubblewrap ai_jail jail_policy agent_bootstrap jail_launchers pull_timer "
+        "validate_policy bubblewrap ai_jail ai_jail_install jail_policy agent_bootstrap jail_launchers pull_timer "
         "tetragon_baseline workstation_info workstation_proof managed_files "
         "workstation_names jail_collect jail_review workstation_quarantine jail_quarantine policy_plan"
     ),

@@ -22,6 +22,12 @@ def run(bed, host, *arguments, playbook="workstations", **variables):
     )
 
 
+def assert_told_once(failed, said):
+    assert failed.code
+    assert said in failed.summary
+    assert (failed.output.count(said), failed.summary.count("\n  - ")) == (1, 1), failed.output
+
+
 def hosts_allowed(host, folder):
     return set(re.findall(r"--allow-host (\S+\.example)", host.run(f"cd {folder} && ai-jail --dry-run sh", "dev1")))
 
@@ -177,7 +183,7 @@ def test_the_audit_names_each_way_that_a_jail_was_opened(bed, host):
 )
 def test_bad_install_settings_change_nothing(bed, host, variables, said):
     before = host.snapshot()
-    assert said in run(bed, host, cage_team_app=APP, **variables).summary
+    assert_told_once(run(bed, host, cage_team_app=APP, **variables), said)
     assert host.snapshot() == before
 
 
@@ -189,14 +195,13 @@ def test_the_old_binary_stays_until_the_new_one_is_proved_and_a_shadowing_copy_i
         (["--tags=jail_policy"], {}, "No policy was written: ai-jail 3.7.1 keeps its policy"),
         (["--tags=ai_jail"], {"ai_jail_checksum": "0" * 64}, "not the one given"),
         (["--tags=ai_jail"], {"ai_jail_version": "2.15.0"}, "not a working ai-jail 2.15.0"),
-        (
-            ["--tags=ai_jail", "-e", '{"__ai_jail_released_for": []}'],  # as on Arm Linux
-            {"ai_jail_src": "", "ai_jail_checksum": "published"},
-            "has no release archive for linux-",
-        ),
-        (["--tags=ai_jail"], {"ai_jail_method": "cargo"}, "cargo is not at"),
+        (["--tags=ai_jail"], {"ai_jail_checksum": {"macos-aarch64": "0" * 64}}, "has no entry for linux-"),
+        (["--tags=ai_jail"], {"ai_jail_src": "/srv/none"}, "/srv/none is not a file on the controller"),
+        (["--tags=ai_jail"], {"ai_jail_src": "", "ai_jail_mirror": "http://127.0.0.1:8000"}, "Connection refused"),
+        (["--tags=ai_jail"], {"ai_jail_method": "cargo", "ai_jail_installer": "/bin/false"}, "false install failed"),
+        (["--tags=ai_jail,jail_launchers"], {"ai_jail_method": "cargo"}, "cargo is not at"),
     ]:
-        assert said in run(bed, host, *arguments, cage_team_app=APP, **variables).summary
+        assert_told_once(run(bed, host, *arguments, cage_team_app=APP, **variables), said)
         assert host.run("ai-jail; ls -A /usr/local/bin") == "ai-jail 3.7.1\nai-jail\n"
     assert (
         "dev2: typing ai-jail runs /home/dev2/.local/bin/ai-jail"

@@ -78,7 +78,11 @@ def test_each_playbook_can_be_run_from_the_root_and_stays_out_of_the_tarball():
         assert path.name in read("galaxy.yml")["build_ignore"]
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in REPO.glob("plugins/action/*.py")))
+# The others hand their options on to a module, which the sanity tests compare with its page.
+ACTIONS = sorted(path.stem for path in REPO.glob("plugins/action/*.py") if "HostModuleAction" not in path.read_text())
+
+
+@pytest.mark.parametrize("name", ACTIONS)
 def test_an_action_takes_the_options_that_its_module_documents(name):
     documentation = yaml.safe_load(importlib.import_module(f"{PLUGINS}.modules.{name}").DOCUMENTATION)
     options = documentation.get("options", {})

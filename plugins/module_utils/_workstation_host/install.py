@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import glob
-import io
 import os
-import platform
-import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,40 +17,14 @@ from .._jail.launcher_policy import POLICIES
 from .._jail.places import BIN
 from . import binaries, login_shell
 from .accounts import Account, NoAccount
+from .archive import LARGEST
 from .managed import Target
 from .task import HostTask
 
-_LARGEST = 2**28
+Source = Callable[[], bytes]  # gives the new binary
 
 
-def platform_name() -> str:
-    """As in the names of ai-jail's release archives."""
-    system = "macos" if platform.system() == "Darwin" else "linux"
-    return f"{system}-{platform.machine().replace('arm64', 'aarch64')}"
-
-
-def unpack(content: bytes, checksum: str | None) -> bytes:
-    """The binary, from a release archive or as it is."""
-    if checksum and files.digest(content) != checksum.lower().removeprefix("sha256:").strip():
-        raise CageError(
-            f"The file's SHA-256 is {files.digest(content)}, not the one given", "check ai_jail_checksum and the file"
-        )
-    if not content.startswith(b"\x1f\x8b"):
-        return content
-    try:
-        with tarfile.open(fileobj=io.BytesIO(content)) as archive:
-            member = next((m for m in archive if m.isfile() and os.path.basename(m.name) == "ai-jail"), None)
-            stream = member and archive.extractfile(member)
-            if stream:
-                return stream.read(_LARGEST)
-    except (EOFError, OSError, tarfile.TarError):
-        pass
-    raise CageError("The archive holds no file named ai-jail", "use a release archive")
-
-
-def _candidate(source: str, checksum: str | None, version: str, path: str) -> bytes:
-    with open(source, "rb") as stream:
-        binary = unpack(stream.read(_LARGEST), checksum)
+def _proved(binary: bytes, version: str, path: str) -> bytes:
     # Tried beside its final place, since /tmp may be mounted noexec.
     folder = next(str(parent) for parent in Path(path).resolve().parents if parent.is_dir())
     trial = os.path.join(folder, f".ai-jail-{os.getpid()}")
@@ -71,7 +42,7 @@ def _candidate(source: str, checksum: str | None, version: str, path: str) -> by
     return binary
 
 
-def _install(task: HostTask, path: str, version: str, source: str | None, checksum: str | None) -> None:
+def _install(task: HostTask, path: str, version: str, source: Source | None) -> None:
     installed = binaries.version_at(path)
     if installed == version:
         return
@@ -80,8 +51,8 @@ def _install(task: HostTask, path: str, version: str, source: str | None, checks
     if task.changes(path, f"ai-jail {installed}" if installed else "", f"ai-jail {version}"):
         if not source:
             raise CageError(f"ai-jail {version} is not at {path}, and there is no file to install it from", "set src")
-        target = Target(path, largest=_LARGEST)
-        task.editor.put(target, target.load()["digest"], _candidate(source, checksum, version, path), 0o755)
+        target = Target(path, largest=LARGEST)
+        task.editor.put(target, target.load()["digest"], _proved(source(), version, path), 0o755)
 
 
 def _unused(task: HostTask, pinned: str) -> list[str]:
@@ -91,19 +62,28 @@ def _unused(task: HostTask, pinned: str) -> list[str]:
     return [path for path in task.ledger.files if versions.has_own_store(path) and path not in in_use]
 
 
-def ensure(task: HostTask, path: str, version: str, source: str | None, checksum: str | None) -> None:
+def _place_for(version: str, path: str) -> str:
     """A version 3 goes to a place of its own, and the role jail_launchers decides whether it is used."""
+    return versions.path_of_third(version) if versions.is_third(version) else path
+
+
+def is_in_place(path: str, version: str) -> bool:
+    return binaries.version_at(_place_for(version, path)) == version
+
+
+def ensure(task: HostTask, path: str, version: str, users: Sequence[str], source: Source | None) -> None:
     reason = versions.unsupported(version)
     if reason:
         raise CageError(reason, versions.PIN_FIX)
     third, facts = version if versions.is_third(version) else None, task.ledger.facts
-    path = versions.path_of_third(third) if third else path
-    _install(task, path, version, source, checksum)
+    _install(task, _place_for(version, path), version, source)
     earlier = facts.get(binaries.PINNED_THIRD)
     if earlier != third and task.changes("the launchers' ai-jail 3", earlier or "", third or ""):
         facts.pop(binaries.PINNED_THIRD, None)
         facts.update({binaries.PINNED_THIRD: third} if third else {})
-    _release(task, _unused(task, path))
+    _release(task, _unused(task, _place_for(version, path)))
+    if not (task.check_mode and task.diff):
+        task.notes += _check_users(users, path, version)
 
 
 def remove(task: HostTask) -> None:
@@ -114,7 +94,7 @@ def remove(task: HostTask) -> None:
 def _release(task: HostTask, paths: Sequence[str]) -> None:
     for path in paths:
         record = task.ledger.files[path]
-        target = Target(path, largest=_LARGEST)
+        target = Target(path, largest=LARGEST)
         digest = target.load()["digest"]
         if task.changes(path, "ai-jail", ""):
             # Someone else's later binary is theirs to keep.
@@ -147,7 +127,7 @@ def _typed(account: Account, path: str, version: str) -> tuple[Level, str] | Non
     return _finding("error" if reason else "warning", what, "uninstall that copy")
 
 
-def check_users(users: Sequence[str], path: str, version: str) -> Iterator[Note]:
+def _check_users(users: Sequence[str], path: str, version: str) -> Iterator[Note]:
     for name in users:
         try:
             account = Account.named(name)
