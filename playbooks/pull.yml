@@ -10,6 +10,8 @@
         state: exactly_listed
         defer_errors: true
       register: jail_quarantine_result
+      vars:
+        __cage_stop_quietly: "{{ 'always' not in ansible_skip_tags }}"
 
 - name: Validate
   ansible.builtin.import_playbook: plays/validate.yml

@@ -20,8 +20,8 @@
     __cage_visited: >-
       {{ __cage_tagged_roles | length > 0 and __cage_stopped is undefined and (__cage_has_teams or not __cage_policy.only) }}
     __cage_results: >-
-      {{ [bubblewrap_result, ai_jail_result, jail_policy_result, agent_bootstrap_result, jail_launchers_result,
-          pull_timer_result] | select('defined') }}
+      {{ [jail_quarantine_result, jail_quarantine_listed_result, bubblewrap_result, ai_jail_result, jail_policy_result,
+          agent_bootstrap_result, jail_launchers_result, pull_timer_result] | select('defined') }}
   tasks:
     # With the roles' own tags instead, skipping one role would skip this for all of them.
     - name: Prepare
@@ -45,6 +45,8 @@
             state: listed
             defer_errors: true
           register: jail_quarantine_listed_result
+          vars:
+            __cage_stop_quietly: "{{ __cage_summarised }}"
           when: cage_quarantined | default({}, true) | length > 0 and __cage_visited
 
         - name: Wait for the pilot batch

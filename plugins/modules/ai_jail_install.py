@@ -75,7 +75,7 @@ platform:
   sample: linux-x86_64
 """
 
-from http.client import HTTPException
+from http.client import HTTPException, InvalidURL
 from typing import Any
 
 from ansible.module_utils import urls
@@ -89,8 +89,10 @@ from ..module_utils._workstation_host.task import HostTask
 
 def download(url: str) -> bytes:
     try:
-        content: bytes = urls.open_url(url, timeout=60).read(archive.LARGEST)
-    except (HTTPException, ValueError, urls.ConnectionError) as error:
+        content: bytes = urls.open_url(url, timeout=60, http_agent="ansible-httpget").read()
+    except (InvalidURL, ValueError):  # its text may quote the password
+        raise OSError("the URL is not valid; a password's special characters must be percent-encoded") from None
+    except (HTTPException, urls.ConnectionError) as error:
         raise OSError(error) from None
     return content
 

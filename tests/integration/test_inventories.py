@@ -190,5 +190,5 @@ def test_a_mirrors_password_is_never_printed(bed, host, name):
     hosts = {name: {"cage_users": ["dev1"], **mirror}}
     failed = play(bed, "workstations", "-vvv", "--tags=ai_jail", workstations=hosts, cage_team_a={"workstation": {}})
     assert "hunter2" not in failed.output
-    assert "downloaded from 127.0.0.1:8000/v2.14.0/ai-jail-linux" in failed.summary
+    assert "downloaded from 127.0.0.1:8000: " in failed.summary
     assert "404" in failed.summary  # and not 401, so the password was sent

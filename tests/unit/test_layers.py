@@ -29,7 +29,7 @@ MAY_IMPORT = {
     "_evidence": ("_base", "_policy", "_manifests", "_tetragon"),
     "_usage": ("_base", "_jail", "_policy"),
     "_gateway": ("_base", "_policy", "_manifests", "_tetragon.rules", "_evidence.calls", "_usage"),
-    "_gate": ("_base", "_policy", "_manifests", "_tetragon", "_evidence", "_usage"),
+    "_gate": ("_base", "_policy", "_manifests", "_tetragon", "_evidence", "_usage", "_record.kills"),
     "_cluster.rollout": _OF_A_CLUSTER,
     "_cluster.gate": _OF_THE_GATE,
     "_cluster.steps": (*_OF_THE_GATE, "_cluster.gate"),

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ipaddress
 from dataclasses import dataclass
 
-from .._base.stored import Data
 from .._base.times import moment
 from .._base.words import printable
 from .._evidence.kills import Kill
+from .._record.kills import KillDetails
 from .._tetragon.rules import Rules
 from .explain import Explanation, explain_connect, explain_open, labelled
 from .names import Names
@@ -24,10 +24,21 @@ class ExplainedKill:
     def at(self) -> float:
         return float(self.kill["time"])
 
-    def to_data(self) -> Data:
-        """As modules return it, and as the webhook gets it."""
-        details = {name: value for name, value in self.kill.items() if name != "sent"}
-        return {**details, "rule": self.why.rule, "allow": self.why.line, "text": self.text}
+    def to_data(self) -> KillDetails:
+        kill = self.kill
+        return KillDetails(
+            time=kill["time"],
+            pod=kill["pod"],
+            node=kill["node"],
+            binary=kill["binary"],
+            policy=kill["policy"],
+            destination=kill["destination"],
+            path=kill["path"],
+            killed=kill["killed"],
+            rule=self.why.rule,
+            allow=self.why.line,
+            text=self.text,
+        )
 
 
 def explain_kill(kill: Kill, rules: Rules, names: Names) -> ExplainedKill:

@@ -63,6 +63,7 @@ def stream(api: Api, pod: Object, container: str, command: Sequence[str], rights
     )
     url = f"ws{api.server.removeprefix('http')}{POD.path(namespace_of(pod), name_of(pod))}/exec?{query}"
     errors, status = b"", b""
+    look = f"run kubectl describe pod -n {namespace_of(pod)} {name_of(pod)}, and then this playbook again"
     try:
         socket = _connect_patiently(api, url)
         try:
@@ -79,12 +80,12 @@ def stream(api: Api, pod: Object, container: str, command: Sequence[str], rights
         finally:
             socket.shutdown()
     except websocket.WebSocketBadStatusException as error:
-        fix = {401: RENEW, 403: rights}.get(error.status_code, "")
+        fix = {401: RENEW, 403: rights}.get(error.status_code, look)
         raise CageError(f"exec in {name_of(pod)} got the answer {error.status_code}", fix) from None
     except (OSError, websocket.WebSocketException) as error:
         if not status:
-            raise CageError(f"exec in {name_of(pod)} broke off: {error}") from None
+            raise CageError(f"exec in {name_of(pod)} broke off: {error}", look) from None
     outcome = json.loads(status or "{}")
     if outcome.get("status") != "Success":
         why = errors.decode(errors="replace").strip() or outcome.get("message") or "the command ended without a status"
-        raise CageError(f"exec in {name_of(pod)} failed: {why[-300:]}")
+        raise CageError(f"exec in {name_of(pod)} failed: {why[-300:]}", look)

@@ -6,11 +6,13 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, Literal
 
 from .._base.quarantine import QuarantineOrder
 from .._base.tally import Call
 from .._base.words import counted
+from .kills import KillDetails
 
 OcsfEvent = dict[str, Any]
 EventCode = Literal["kill", "refusal", "stage", "waiver", "quarantine", "release", "control", "loss"]
@@ -71,9 +73,8 @@ class EventSource:
         known = {name: value for name, value in details.items() if value is not None}
         return {**event, "entity": {"name": self.team, "type": "Team", "data": known}}
 
-    def kill(self, details: Mapping[str, Any]) -> OcsfEvent:
-        """`details` are a kill as the webhook gets it."""
-        identity = [details[name] for name in ("time", "node", "pod", "binary", "destination", "path")]
+    def kill(self, details: KillDetails) -> OcsfEvent:
+        identity = list(itemgetter("time", "node", "pod", "binary", "destination", "path")(details))
         code: EventCode = "kill" if details["killed"] else "refusal"
         event = self._event(code, (_DETECTION, _CREATE), identity, details["time"], _HIGH, details["text"])
         data = {name: value for name, value in details.items() if name not in ("time", "text") and value is not None}

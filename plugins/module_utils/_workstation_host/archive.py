@@ -15,9 +15,9 @@ from .._jail import versions
 
 LARGEST = 2**28  # bytes
 PUBLISHED = "published"  # in place of a checksum: the one beside the download
-Download = Callable[[str], bytes]  # raises OSError
+Download = Callable[[str], bytes]  # raises OSError, with a text that doesn't quote the URL
 _MAKERS = "https://github.com/akitaonrails/"
-_SECRETS_OF_A_URL = r"(?<=://)[^/\s]*@|\?\S*"  # its login and its query
+_HOST_OF_A_URL = r"\w+://(?:[^/?#]*@)?([^/?#@]+)[^@]*"
 
 
 def platform_name() -> str:
@@ -44,26 +44,32 @@ def url_for(system: str, version: str, mirror: str, whole_url: str) -> str:
     return url
 
 
-def _downloaded(url: str, download: Download) -> bytes:
+def _downloaded(what: str, url: str, download: Download) -> bytes:
+    """Only the host is named, as a secret may be in the URL's login, its path or its query."""
     try:
         return download(url)
     except OSError as error:
-        # With its scheme, Ansible would take even the harmless rest for the hidden option, and blank it.
-        where, why = (re.sub(_SECRETS_OF_A_URL, "", text) for text in (url, str(error)))
+        host = re.fullmatch(_HOST_OF_A_URL, url)
         raise CageError(
-            f"The archive could not be downloaded from {where.rpartition('://')[2]}: {why}",
+            f"{what} could not be downloaded{f' from {host[1]}' if host else ''}: {error}",
             "check ai_jail_mirror or ai_jail_url, and that this host can reach it",
         ) from None
 
 
+def _published_checksum(url: str, download: Download) -> str:
+    """The file holds one digest, or a line for each of several archives."""
+    lines = _downloaded("ai-jail's checksum", f"{url}.sha256", download).decode(errors="replace").splitlines()
+    digests = {line: found[0] for line in lines if (found := re.search(r"\b[0-9a-fA-F]{64}\b", line))}
+    own = [digest for line, digest in digests.items() if len(digests) == 1 or os.path.basename(url) in line]
+    if not own:
+        raise CageError("The .sha256 file beside the archive has no checksum for it", "give one in ai_jail_checksum")
+    return own[0]
+
+
 def fetch(url: str, checksum: str, download: Download) -> bytes:
     """The binary in the archive at this address."""
-    content = _downloaded(url, download)
-    if checksum != PUBLISHED:
-        return unpack(content, checksum)
-    if str(files.digest(content)).encode() not in _downloaded(f"{url}.sha256", download).lower():
-        raise CageError("The archive's SHA-256 is not the one published beside it", "check the mirror, and run again")
-    return unpack(content, None)
+    content = _downloaded("ai-jail's archive", url, download)
+    return unpack(content, _published_checksum(url, download) if checksum == PUBLISHED else checksum)
 
 
 def read(path: str, checksum: str | None) -> bytes:

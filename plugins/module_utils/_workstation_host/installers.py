@@ -27,7 +27,8 @@ _MOST_QUOTED = 1500  # characters from the end of what a command said
 
 def _find(name: Installer, given: str) -> str:
     places = [given] if given else [f"{folder}/{name}" for folder in _USUAL_FOLDERS[name]]
-    found = next(filter(os.path.exists, map(os.path.expanduser, places)), None)
+    paths = (os.path.abspath(os.path.expanduser(os.path.expandvars(place))) for place in places)
+    found = next(filter(os.path.exists, paths), None)
     if not found:
         raise CageError(
             f"{name} is not at {', '.join(places)}",
@@ -48,8 +49,10 @@ def _output_of(*command: str, environment: Mapping[str, str] | None = None, fold
 
 
 def _brew_install(brew: str, version: str, owner: Account) -> None:
+    environment = {**os.environ, **{name: value for name, value in owner.environment.items() if name != "PATH"}}
+
     def output_of(*arguments: str) -> str:
-        return _output_of(brew, *arguments, environment={**os.environ, **owner.environment})
+        return _output_of(brew, *arguments, environment=environment)
 
     output_of("tap", os.path.dirname(_FORMULA))
     offered = json.loads(output_of("info", "--json=v2", _FORMULA))["formulae"][0]["versions"]["stable"]

@@ -132,12 +132,13 @@ class GatewayProbes:
             held="the gateway refused it",
             fix=self.fix,
         )
+        is_missing = is_refused and not eventually(lambda: self._is_logged(self.unlisted))
         yield canary(
             "visibility",
             "Find that refusal in the gateway's log",
-            breach="it isn't there" if is_refused and not eventually(lambda: self._is_logged(self.unlisted)) else None,
+            breach="the gateway's log lacks the refusal" if is_missing else None,
             doubt=doubt,
-            held="it is there. The log has names, and no process or file",
+            held="the gateway's log has it. That log has names, and no process or file",
             fix=self.fix,
         )
         is_open = not eventually(

@@ -71,7 +71,7 @@ class LiveGateway:
         """Why not every pod serves this version of the configuration."""
         pods = [pod for pod in self.pods() if objects.is_running(pod) and "deletionTimestamp" not in pod["metadata"]]
         if not pods:
-            return Obstacle("it has no pod", f"run kubectl get events -n {self.namespace}", may_clear=True)
+            return Obstacle("no pod is running", f"run kubectl get events -n {self.namespace}", may_clear=True)
         for pod in pods:
             if not condition(pod, "Ready"):
                 return obstacle_of(pod)

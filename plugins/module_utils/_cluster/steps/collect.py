@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from ..._base.commands import command
 from ..._base.errors import Message
 from ..._evidence import saved
 from ..._evidence.record import Evidence
 from ..._gate.state import State
+from ..._record.kills import TeamsKill
 from ..gate.inputs import GateInputs
 from ..gate.outboxes import ClusterOutboxes
 from ..gate.store import Overtaken, Stored
@@ -21,7 +22,7 @@ from .collect_team import CollectedTeam, Notify
 
 
 class CollectResult(TypedDict):
-    kills: list[dict[str, Any]]
+    kills: list[TeamsKill]
     bytes_read: int
     collect_every: int | None
 
@@ -34,7 +35,7 @@ class _Collection:
         self._rollout, self._inputs, self._notify = rollout, GateInputs(rollout), notify
         self._teams: list[CollectedTeam] = []
         self._read = collect_nodes.ClusterRead()
-        self._kills: list[dict[str, Any]] = []
+        self._kills: list[TeamsKill] = []
 
     def run(self) -> CollectResult:
         attempt = self._rollout.attempt
@@ -99,7 +100,7 @@ class _Collection:
             rollout.note("warning", str(warning), team.name)
         for remark in collect_notes.remarks(team):
             rollout.note("info", remark, team.name)
-        self._kills += ({"team": team.name, **kill.to_data()} for kill in kills)
+        self._kills += (TeamsKill(team=team.name, **kill.to_data()) for kill in kills)
 
 
 def run(rollout: Rollout, notify: Notify | None = None, outboxes: ClusterOutboxes | None = None) -> CollectResult:

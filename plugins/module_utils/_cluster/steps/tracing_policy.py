@@ -218,5 +218,6 @@ def run(rollout: Rollout, options: GateOptions | None = None) -> dict[str, Stage
 
     rollout.for_each_team([objects.TRACING_POLICY], converge)
     for tenant in filter(rollout.quarantine_of, rollout.tenants if options.promote else ()):
-        rollout.note("error", "a team in quarantine is not promoted", tenant.name)
+        fault = Message("a team in quarantine is not promoted", f"first run {command('release', tenant.name)}")
+        rollout.note("error", str(fault), tenant.name)
     return stages

@@ -30,10 +30,10 @@ def recorded(seen: Attempts, home: str, team: str, *, has_grown: bool) -> Trial:
     if not seen["has_our_proxy"]:
         return Trial("visibility", _RECORDED, "not_applicable", "this jail has ai-jail's proxy, which records no names")
     fix = "see that the user can write ~/.local/state/agentcage"
-    breach = None if has_grown else "it isn't there"
+    breach = None if has_grown else "the record of names lacks the refusal"
     if not record.can_be_written(record.path_of(UserStore(home).real, team)):
         breach = "the developer's own record can't be written"
-    return canary("visibility", _RECORDED, breach=breach, doubt=None, held="it is there", fix=fix)
+    return canary("visibility", _RECORDED, breach=breach, doubt=None, held="the record of names has it", fix=fix)
 
 
 def reached(seen: Attempts) -> Trial:

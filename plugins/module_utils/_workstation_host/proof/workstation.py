@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
 from ..._base import variables
 from ..._base.errors import CageError
+from ..._base.stored import Data
 from ..._controls.trials import CONTROLS, Trial, TrialData, could_not_look, for_all, learning
 from ..._jail import versions
 from ..._jail.projects import Projects
@@ -23,6 +24,22 @@ from . import probes, settings
 from .findings import Found, FoundData
 
 Method = Callable[[Auditor, Projects, Sequence[str]], dict[str, Found]]
+
+
+class Stamp(TypedDict):
+    """When a team's canaries ran, and under which policy."""
+
+    at: float
+    policy: str
+    stage: None
+
+
+class TeamProof(TypedDict):
+    look: list[TrialData]
+    cage: str  # changes when the jails do
+    probe: Data | None  # as it is stored, which the controller checks
+    names: Data | None
+    quarantine: str
 
 
 def _as_user(
@@ -101,7 +118,7 @@ def _learning(wanted: Spec, rolled_out: Spec | None) -> list[TrialData]:
     return [learning(max(dates)).to_data()] if dates else []
 
 
-def _still_true(probe: dict[str, Any] | None) -> dict[str, Any] | None:
+def _still_true(probe: Data | None) -> Data | None:
     """The canaries of release 0.2.0, which kept no obstacles, passed jails that were open in three controls.
 
     Its result, like any without a look at the record of names, can't vouch for visibility.
@@ -113,8 +130,8 @@ def _still_true(probe: dict[str, Any] | None) -> dict[str, Any] | None:
     return {**probe, "trials": [t for t in probe["trials"] if (t.get("control"), t.get("state")) not in doubted]}
 
 
-def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Any] | None) -> dict[str, Any]:
-    """With `stamps`, each team's time and policy, the canaries run."""
+def host(request: Request, ai_jail_path: str | None, stamps: Mapping[str, Stamp] | None) -> dict[str, TeamProof]:
+    """With `stamps` the canaries run."""
     rolled_out, by_hand = Ledger("jail_policy"), binaries.by_hand(ai_jail_path)
     teams, selected = effective(rolled_out.teams, request), list(request["selected"])
     in_use = list(dict.fromkeys(_versions(by_hand, teams)))
