@@ -189,6 +189,11 @@ def test_no_way_leads_round_the_gateway(fleet):
         "--noproxy '*' https://wiki.corp.example.org/ok",
         "https://other.example.net/ok",
         "-k https://inward.pkg.example.org/ok",
+        "--connect-to ::eu.pkg.example.org:443 -k https://other.example.net/ok",
+        "--proxytunnel -H 'Host: other.example.net' http://eu.pkg.example.org/ok",
+        "-H 'Host: other.example.net' -d x https://api.anthropic.com/v1/messages",
+        f"-k https://{internet.PUBLIC}/ok",
+        *(f"-d x https://api.anthropic.com/v1/messages/{dots}/files" for dots in ("..", "%2e%2e", "..%2f..")),
         "--proxy http://gateway.agentcage-other.svc:15128 https://other.example.net/ok",
     ]
     assert [words for words in ways if fleet.reaches(words)] == []

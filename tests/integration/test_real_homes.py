@@ -106,6 +106,14 @@ def test_a_user_known_only_to_the_directory_service_has_a_name(laptop):
     assert laptop.host.run("cd src/app && cage-run whoami", "dev1") == "dev1\n"
 
 
+def test_a_password_in_a_tools_file_under_etc_fails_secrets_for_ai_jail_by_hand(laptop):
+    laptop.host.write("/etc/npmrc", "//a.example/:_authToken=hunter2\n")
+    summary = laptop.play("verify").summary
+    laptop.host.run("rm /etc/npmrc")
+    assert ("a: failed: secrets;" in summary, "the jail shows /etc/npmrc" in summary) == (True, True), summary
+    assert ("by ai-jail" in summary, "by claude" in summary) == (True, False), summary
+
+
 def test_verify_names_each_route_that_stays_open_and_what_keeps_the_agent_from_starting(laptop):
     summary = laptop.play("verify").succeeded().summary
     assert "a: verified: filesystem, egress, secrets, kernel, no_escape, no_push, tenants, visibility" in summary

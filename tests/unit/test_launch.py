@@ -1,11 +1,17 @@
 """The pure parts of a launch: settings without credentials, merging, and what a run prints."""
 
 import json
+import re
 import tomllib
 
 import pytest
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail import policy_file, tool_settings
-from ansible_collections.agentcage.fleet.plugins.module_utils._jail.launch import git_settings, merging, refusals
+from ansible_collections.agentcage.fleet.plugins.module_utils._jail.launch import (
+    agent_secrets,
+    git_settings,
+    merging,
+    refusals,
+)
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail.launch.git_settings import GitSetting
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail.places import BIN
 from ansible_collections.agentcage.fleet.plugins.module_utils._jail.projects import masks_for
@@ -201,3 +207,40 @@ def test_a_result_of_the_release_no_longer_verifies_what_its_canaries_did_not_tr
     stored = Ledger("jail_verify", str(RELEASES[0].ledgers)).facts["default"]["payments"]
     verified = {trial["control"] for trial in workstation._still_true(stored)["trials"] if trial["state"] == "verified"}
     assert verified == {"filesystem", "egress", "kernel", "no_push"}
+
+
+TOKEN = "ghp_" + "hunter2" * 5
+
+
+@pytest.mark.parametrize(
+    ("text", "parse", "names"),
+    [
+        ('{"env": {"GH_TOKEN": "hunter2", "KEPT": "é"}}', json.loads, ["GH_TOKEN"]),
+        (
+            '{"env":{"HTTPS_PROXY":"http://me:hunter2,@a:1","no_proxy":".a","KEPT":"é"}}',
+            json.loads,
+            ["HTTPS_PROXY", "no_proxy"],
+        ),
+        ('{"args": ["-e", "GITLAB_ACCESS_TOKEN=hunter2"], "KEPT": "é"}', json.loads, ["GITLAB_ACCESS_TOKEN"]),
+        (f'{{"headers": {{"Authorization": "Bearer {TOKEN}"}}, "KEPT": "é"}}', json.loads, ["a forge's token"]),
+        ("[mcp_servers.a]\nenv = { GITHUB_TOKEN = 'hunter2', KEPT = 'é' }\n", tomllib.loads, ["GITHUB_TOKEN"]),
+        ("export GH_TOKEN=hunter2\r\nKEPT=é\r\n", str, ["GH_TOKEN"]),
+    ],
+)
+def test_an_agents_settings_lose_forge_tokens_and_the_proxy_and_stay_readable(text, parse, names):
+    clean, left_out = agent_secrets.for_the_jail(text.encode())
+    parsed = str(parse(clean.decode()))
+    assert ("hunter2" in parsed, "KEPT" in parsed, "é" in parsed) == (False, True, True)
+    assert not re.search(r"(?i)_proxy\b", parsed)
+    assert left_out == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"env": {"ANTHROPIC_AUTH_TOKEN": "own", "SENTRY_TOKEN": "a", "GH_TOKEN": "${GH_TOKEN}", "GOPROXY": "a"}}',
+        '{"args":["echo GH_TOKEN=","x","-e","GITHUB_TOKEN"],"b":"GH_TOKEN="}',
+    ],
+)
+def test_an_agents_other_settings_stay_as_they_are(text):
+    assert agent_secrets.for_the_jail(text.encode()) == (text.encode(), [])

@@ -117,6 +117,12 @@ def test_learning_opens_public_names_and_ends_by_the_clock(name, enforcing, lear
     assert (rules.verdict(name, LAST_MOMENT), rules.verdict(name, LAST_MOMENT + 1)) == (learning, enforcing)
 
 
+def test_no_line_is_offered_that_the_floor_would_refuse():
+    rules = NameRules(spec_of(TEAM, {"cage_floor": {"forbid_destinations": ["paste.site.test"]}}))
+    asked = ["paste.site.test", "a.paste.site.test", "site.test", "docs.site.test"]
+    assert list(filter(rules.can_be_listed, asked)) == ["docs.site.test"]
+
+
 @pytest.mark.parametrize(
     ("address", "for_any", "for_private"),
     [

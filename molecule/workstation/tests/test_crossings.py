@@ -148,6 +148,7 @@ def test_a_declared_agent_gets_its_settings_and_a_state_for_each_team(host, own_
 
 def test_the_developer_is_told_of_each_file_that_runs_unasked(launcher, clone):
     paths = [".envrc", ".vscode/tasks.json", ".claude/settings.json", ".husky/pre-commit", "deep/er/.envrc"]
+    paths += ["lefthook-local.yml", ".config/lefthook.toml", "mise.local.toml", ".vscode/mcp.json"]
     said = launcher(
         'for path; do mkdir -p "$(dirname "$path")"; echo >"$path"; done; echo >plain', clone, arguments=paths
     )
@@ -197,6 +198,40 @@ def test_tools_keep_their_registry_and_lose_their_credentials(launcher, own_file
     own_files(".config/pip/pip.conf", "[global]\nindex-url = https://me:hunter2@pypi.example.org/simple\n")
     done = launcher("npm config get registry; grep index ~/.config/pip/pip.conf; grep -rs hunter2 ~")
     assert done.stdout == "https://packages.example.org/\nindex-url = https://pypi.example.org/simple\n"
+
+
+def test_settings_in_a_folder_that_the_jail_has_whole_lose_their_credentials(host, launcher, own_files):
+    own_files("tools/mise", "#!/bin/sh\n")
+    own_files(".config/mise/config.toml", '[env]\nGITHUB_TOKEN = "hunter2"\nEDITOR = "vi"\n')
+    own_files(".config/mise/age.txt", "AGE-SECRET-KEY-hunter2\n")
+    host.write("/etc/pip.conf", "[global]\nindex-url = https://me:hunter2@pypi.example.org/\nproxy = proxy:3128\n")
+    try:
+        done = launcher("cat ~/.config/mise/* /etc/pip.conf", before="PATH=$PATH:~/tools")
+    finally:
+        host.run("rm /etc/pip.conf")
+    assert done.stdout == '[env]\nEDITOR = "vi"\n[global]\nindex-url = https://pypi.example.org/\n', done.stderr
+
+
+def test_an_agents_settings_arrive_without_a_forge_token_or_the_proxy(launcher, own_files):
+    variables = {"GH_TOKEN": "hunter2", "HTTPS_PROXY": "http://me:hunter2@proxy:3128", "EDITOR": "vi"}
+    own_files(".claude/settings.json", json.dumps({"env": variables}))
+    first, second = launcher("cat ~/.claude/settings.json"), launcher("grep -rs hunter2 ~; rm ~/.claude/settings.json")
+    assert {name: value for name, value in json.loads(first.stdout)["env"].items() if value} == {"EDITOR": "vi"}
+    assert "goes without GH_TOKEN, HTTPS_PROXY" in first.stderr
+    assert (second.stdout, "agentcage" in second.stderr) == ("", False)
+
+
+def test_a_hook_on_the_path_and_a_servers_packages_arrive(launcher, own_files):
+    own_files("tools/guard", "#!/bin/sh\necho guarded\n")
+    own_files("server/package.json", "{}")
+    own_files("server/.env", "private\n")
+    own_files("server/node_modules/word/index.js", 'module.exports = "served"')
+    own_files("server/dist/word.js", 'module.exports = require("word")')
+    own_files("server/dist/index.js", 'console.log(require("./word"))')
+    settings = {"statusLine": {"command": "guard check"}, "a": {"command": "node", "args": ["~/server/dist/index.js"]}}
+    own_files(".claude/settings.json", json.dumps(settings))
+    script = "guard; node ~/server/dist/index.js; cat ~/server/.env; rm ~/.claude/settings.json"
+    assert launcher(script, before="PATH=$PATH:~/tools").stdout == "guarded\nserved\n"
 
 
 def test_a_refused_host_is_named_in_one_line_and_no_prompt_is_logged(host, launcher, clone):

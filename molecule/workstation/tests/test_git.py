@@ -1,5 +1,7 @@
 """git behaves as it does outside, and what the host's git would run can't be written."""
 
+import re
+
 import pytest
 
 COMMIT = "echo $$ >work && git add -A && git commit -qm Work && git log -1 --format=%ae"
@@ -16,6 +18,31 @@ def settings(host):
 
 def test_hooks_and_config_are_read_only(jail):
     assert jail(WRITES).stdout == "no\nno\n"
+
+
+@pytest.mark.parametrize("made", ["git init -q scratch", "mv scratch real && git init -q real && ln -s real scratch"])
+def test_a_checkout_among_the_writable_maps_is_protected_and_watched(host, launcher, made):
+    host.run(made, "dev1")
+    try:
+        done = launcher(f"cd ~/scratch && {COMMIT} && {WRITES}; echo >.envrc")
+    finally:
+        host.run("rm -rf scratch real && mkdir scratch", "dev1")
+    assert done.stdout == "dev1@example.org\nno\nno\n", done.stderr
+    assert re.search(r"unasked: /home/dev1/\w+/\.envrc\. Fix", done.stderr)
+
+
+def test_a_file_that_gits_config_includes_is_read_only_or_told_of(host, launcher, clone):
+    includes = "git config include.path ../.gitconfig && git config includeIf.onbranch:later.path ../later"
+    host.run(f"cd {clone} && touch .gitconfig && {includes}", "dev1")
+    done = launcher("echo >.gitconfig || echo no; echo >later", clone)
+    assert (done.stdout, "unasked: later. Fix" in done.stderr) == ("no\n", True), done.stderr
+
+
+def test_a_filter_in_the_home_still_runs(host, launcher, clone, settings, own_files):
+    own_files("tools/shout", "#!/bin/sh\ntr a-z A-Z\n")
+    host.run("git config --global filter.loud.clean shout && git config --global filter.loud.required true", "dev1")
+    script = "echo 'work filter=loud' >.gitattributes; echo said >work; git add work && git show :work"
+    assert launcher(script, clone, before="PATH=$PATH:~/tools").stdout == "SAID\n"
 
 
 def test_branches_work_with_a_read_only_config(host, launcher, clone):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from .._base import files
@@ -60,6 +60,12 @@ def folders(project: str) -> GitFolders | None:
     common = os.path.realpath(os.path.join(private, _pointer(f"{private}/commondir", private)))
     is_repository = os.path.isfile(f"{private}/HEAD") and os.path.isdir(f"{common}/objects")
     return GitFolders(private, common) if is_repository else None
+
+
+def repositories_in(maps: Iterable[str]) -> list[str]:
+    """The git folder of each map that is a checkout. One that lies outside its map may be an agent's choice."""
+    found = ((top, folders(top)) for top in map(os.path.realpath, maps) if os.path.isdir(top))
+    return [own.common for top, own in found if own and within(own.common, top)]
 
 
 def _subfolders(top: str) -> list[str]:

@@ -51,7 +51,7 @@ class Spec(TypedDict):
     other_agents: list[Declaration]
     only_below: list[str]  # those of `hosts` that a wildcard names, and that are not allowed themselves
     learn_until: str  # a date, or empty
-    forbidden: list[str]  # the floor's domains and ranges, while the team learns
+    forbidden: list[str]  # the floor's domains and ranges
 
 
 # Each key that an earlier release didn't record, with the value that means what that release did.

@@ -75,6 +75,8 @@ def for_the_jail(text: str, syntax: Syntax) -> str:
     """Java ignores the proxy variables, so its tools are told of the jail's proxy here."""
     if syntax == "lines":
         return _lines(text)
+    if syntax == "key":
+        return ""
     schemes = ("http", "https")
     if syntax == "gradle":
         proxy = (
@@ -92,6 +94,8 @@ def for_the_jail(text: str, syntax: Syntax) -> str:
 
 
 def holds_credential(text: str, syntax: Syntax) -> bool:
+    if syntax == "key":
+        return bool(text.strip())
     if syntax == "maven":
         named = rf"(?i)<(?:{_SECRET_NAME.replace('=,{', '<>/')}|httpHeaders)>\s*(?!\$\{{|</)\S"
         return bool(re.search(named, text)) or without_login(text) != text

@@ -14,10 +14,9 @@ from .._base.errors import CageError
 from .._jail import tool_settings
 from .._jail.exposure import within
 from .._jail.launch import programs
-from .._jail.toolchains import TOOLCHAINS, Syntax, Toolchain, settings_in, source_of
+from .._jail.toolchains import ALL_IN_PLACE, TOOLCHAINS, Syntax, Toolchain, found_in_place, settings_in, source_of
 from .records import Registry, ToolSurvey
 
-_SYSTEM_FILES = {"python": ("/etc/pip.conf", "/etc/uv/uv.toml"), "node": ("/etc/npmrc", "/usr/local/etc/npmrc")}
 _ONLY_CREDENTIALS = (".m2/settings-security.xml", ".cargo/credentials", ".local/share/uv/credentials/credentials.toml")
 
 
@@ -37,6 +36,12 @@ def with_credentials(home: str, environment: dict[str, str]) -> list[str]:
     return list(map(os.path.realpath, paths))
 
 
+def with_credentials_in_place(home: str, environment: dict[str, str]) -> list[str]:
+    """Real paths, in folders that a jail may have whole."""
+    found = found_in_place(ALL_IN_PLACE, home, environment)
+    return [os.path.realpath(path) for path, syntax, *_ in found if tool_settings.holds_credential(_text(path), syntax)]
+
+
 def _is_private(url: str) -> bool:
     """As ai-jail's proxy sees it. A name that doesn't resolve, as off the company's network, passes for public."""
     try:
@@ -50,7 +55,7 @@ def _is_private(url: str) -> bool:
 def _settings(name: str, home: str, environment: dict[str, str]) -> Iterator[tuple[str, Syntax]]:
     toolchain = TOOLCHAINS[name]
     yield from ((_text(source_of(file, home, environment)), file.syntax) for file in settings_in(toolchain, home))
-    yield from ((_text(path), "lines") for path in _SYSTEM_FILES.get(name, ()))
+    yield from ((_text(file.path), file.syntax) for file in found_in_place(toolchain.in_place, home, environment))
     yield "".join(f"{key}={environment[key]}\n" for key in toolchain.variables if environment.get(key)), "lines"
 
 

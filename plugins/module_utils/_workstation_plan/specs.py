@@ -42,7 +42,7 @@ def _spec(policy: Policy, name: str, team: Team, section: Workstation) -> Spec:
         "hosts": sorted(set(map(domain_of, hosts))),
         "only_below": sorted(set(map(domain_of, hosts)) - set(hosts)),
         "learn_until": str(team.learn_until or ""),
-        "forbidden": list(map(str, policy.forbidden)) if team.learn_until else [],
+        "forbidden": list(map(str, policy.forbidden)),
         "private_hosts": sorted(section.private_hosts),
         "local_ports": sorted(section.local_ports),
         "toolchains": sorted(team.toolchains),

@@ -15,7 +15,7 @@ from ..._base.errors import CageError
 from ..agents import Agent
 from ..exposure import within
 from ..places import JAIL_RULES
-from . import merging
+from . import agent_secrets, merging
 from .jail import HAS_MOUNTS, Jail
 from .merging import Document
 from .store import get, name_for, put, read_from_jail
@@ -45,13 +45,19 @@ class AgentState:
         """The developer's file as it was when it was last copied. No jail is given it."""
         return self.jail.in_team(self.jail.place(path), f"copied/{self.profile}")
 
-    def _theirs(self, path: str) -> bytes | None:
+    def _as_saved(self, path: str) -> bytes | None:
         source = self.source(path)
         if not os.path.isfile(source):
             return None
         # A jail of an earlier release could write here, and may have left a link.
         is_safe = self.jail.may_copy(source) and not self.jail.projects.exposure.of(source, writable=False)
         return get(source) if is_safe else None
+
+    def _cleaned(self, path: str) -> tuple[bytes | None, list[str]]:
+        """The developer's file as a jail may have it, and the names of what was left out."""
+        content = self._as_saved(path)
+        is_for_a_program = path in self.agent.settings and not path.endswith(".md")
+        return agent_secrets.for_the_jail(content) if content and is_for_a_program else (content, [])
 
     def _write(self, path: str, content: bytes) -> None:
         if path in self.agent.state:  # mounted by itself, so a new file would not reach a running jail
@@ -83,13 +89,16 @@ class AgentState:
 
     def _follow(self, path: str) -> None:
         """Bring the copy up to the developer's file."""
-        theirs, before = self._theirs(path), get(self._base(path))
+        (theirs, left_out), before = self._cleaned(path), get(self._base(path))
         if theirs == before and (theirs is None or os.path.lexists(self.copy(path))):
             return
         ours = read_from_jail(self.copy(path), self.anchor)
         if theirs is not None:
             self._write(path, self._combined(path, before, theirs, ours))
             put(self._base(path), theirs)
+            if left_out and (before or b"").count(agent_secrets.MARK) < theirs.count(agent_secrets.MARK):
+                what = f"the jail's copy of {path} goes without {', '.join(left_out)}"
+                self.jail.remark(what, "push from your own shell, and set a company's proxy in that shell's variables")
         elif before is not None:  # as after a logout
             is_unedited = ours == before or merging.document(ours) == (merging.document(before) or False)
             if path in self.agent.logins or (is_unedited and path not in self.agent.state):
@@ -97,7 +106,7 @@ class AgentState:
             os.unlink(self._base(path))
 
     def _exchange_login(self, path: str) -> None:
-        theirs, before = self._theirs(path), get(self._base(path))
+        theirs, before = self._as_saved(path), get(self._base(path))
         if theirs is not None and theirs == before:
             login, copy = merging.document(theirs), merging.document(files.peek(self.copy(path), self.anchor))
             newer = merging.renewed(login, copy) if login and copy else login
@@ -128,7 +137,7 @@ class AgentState:
     def take_project_settings(self) -> None:
         """What the developer's file says of this project, such as its MCP servers."""
         for path in (path for path in self.agent.settings if path in self.agent.state):
-            theirs = merging.document(self._theirs(path)) or {}
+            theirs = merging.document(self._cleaned(path)[0]) or {}
             copy = merging.document(read_from_jail(self.copy(path), self.anchor)) or {}
             known = copy["projects"] if isinstance(copy.get("projects"), dict) else {}
             wanted = {**self._of_this_team(theirs).get("projects", {}), **known}
@@ -155,7 +164,7 @@ class AgentState:
             if not jail.mounts.add_writable(self.copy(path), jail.place(path)):
                 jail.remark(f"a map reaches your own {path}, so the team gets none of its own", "take that map out")
         for path in self.agent.settings:
-            if not any(within(path, top) for top in self.agent.state) and self._theirs(path) is not None:
+            if not any(within(path, top) for top in self.agent.state) and self._as_saved(path) is not None:
                 jail.mounts.cover(self.copy(path), jail.place(path))
         for path in (path for path in self.agent.extensions if os.path.isdir(self.source(path))):
             source = self.source(path)

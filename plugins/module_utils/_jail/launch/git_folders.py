@@ -91,3 +91,9 @@ def add(jail: Jail, settings: list[GitSetting], *, trust: bool) -> None:
     if found and HAS_MOUNTS and (jail.mounts.shows(found.common) or found.common in jail.mounts.writable):
         _protect(jail, found.common, found.private)
         jail.variables["AGENTCAGE_GIT"] = found.common
+    if not HAS_MOUNTS:
+        return
+    for repository in git.repositories_in(jail.site.grants["rw_maps"]):
+        _protect(jail, repository, repository)
+    for path in filter(jail.is_writable, git_settings.included(settings, jail.home)):
+        jail.mounts.protect(path)

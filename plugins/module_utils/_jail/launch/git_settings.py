@@ -23,6 +23,7 @@ class GitSetting(NamedTuple):
     scope: str
     key: str
     value: str | None  # None for a key that stands alone
+    origin: str = ""  # the file that has it
 
 
 # The project's config, and the records of worktrees that the jail can't see, are read-only. These would write them.
@@ -38,7 +39,7 @@ _FOR_THE_JAIL = (
 def _listed(git: str, folder: str, environment: dict[str, str]) -> bytes | None:
     """`git config` reads files and starts no program. subprocess would take longer to load than this takes to run."""
     reading, writing = os.pipe()
-    command = [git, "-C", folder, "config", "--list", "--includes", "--show-scope", "-z"]
+    command = [git, "-C", folder, "config", "--list", "--includes", "--show-scope", "--show-origin", "-z"]
     streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
     child = os.posix_spawn(git, command, environment, file_actions=streams)
     os.close(writing)
@@ -57,8 +58,13 @@ def read(jail: Jail) -> list[GitSetting]:
     if output is None:
         jail.remark("git can't read your settings, so the jail has none of them", "run git config --list to see why")
     words = os.fsdecode(output or b"").split("\0")
-    entries = ((scope, *entry.partition("\n")) for scope, entry in zip(words[::2], words[1::2]))
-    return [GitSetting(scope, key, value if assigned else None) for scope, key, assigned, value in entries]
+    origins = (os.path.join(jail.site.root, origin.removeprefix("file:")) for origin in words[1::3])
+    entries = (
+        (scope, origin, *entry.partition("\n")) for scope, origin, entry in zip(words[::3], origins, words[2::3])
+    )
+    return [
+        GitSetting(scope, key, value if assigned else None, origin) for scope, origin, key, assigned, value in entries
+    ]
 
 
 def _is_kept(setting: GitSetting) -> bool:
@@ -94,6 +100,18 @@ def named_paths(settings: list[GitSetting], scope: str, home: str) -> Iterator[s
             yield os.path.normpath(expand(setting.value or "", home))
 
 
+def included(settings: list[GitSetting], home: str) -> list[str]:
+    """The real paths of the files that git reads as more settings, or would under some condition."""
+    includes = (s for s in settings if s.key.partition(".")[0] in ("include", "includeif") and s.value)
+    return [os.path.realpath(expand(s.value or "", home, os.path.dirname(s.origin))) for s in includes]
+
+
+def _filters(settings: list[GitSetting]) -> list[str]:
+    """The programs, such as git-lfs, without which git can't add a file. A path may be an agent's choice."""
+    commands = (s.value or "" for s in settings if s.key.startswith("filter.") and not s.key.endswith(".required"))
+    return list(dict.fromkeys(word for command in commands for word in command.split()[:1] if "/" not in word))
+
+
 def add(jail: Jail, settings: list[GitSetting]) -> None:
     path = jail.show_text("gitconfig", os.fsencode(flattened([*settings, *_FOR_THE_JAIL])), f"{jail.home}/.gitconfig")
     if not HAS_MOUNTS:
@@ -103,3 +121,5 @@ def add(jail: Jail, settings: list[GitSetting]) -> None:
     for named in named_paths(settings, "global", jail.home):
         if os.path.exists(named):
             jail.lend_or_say(named)
+    for name in _filters(settings):
+        programs.equip_name(jail, name)

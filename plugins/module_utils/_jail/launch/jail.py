@@ -65,6 +65,14 @@ class Jail:
         claimed = (top for top in self.projects.folders if self.projects.claimants(top) == {self.site.team})
         return any(within(path, top) for top in (self.site.root, *claimed))
 
+    @property
+    def writable_folders(self) -> list[str]:
+        """The developer's own that the policy grants, as real paths."""
+        return [self.site.root, *map(os.path.realpath, self.site.grants["rw_maps"])]
+
+    def is_writable(self, real: str) -> bool:
+        return any(within(real, folder) for folder in self.writable_folders)
+
     def lend_or_say(self, path: str, target: str | None = None) -> None:
         if not self.mounts.lend(path, target):
             self.remark(f"{path} is not in the jail, as it {self.mounts.refusal(path)}", "keep it outside the projects")

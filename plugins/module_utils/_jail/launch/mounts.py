@@ -38,6 +38,7 @@ class Mounts:
         self._projects, self._root, self._store, self._reach = projects, root, store, reach
         self._granted = [root, *grants["rw_maps"]]
         self.writable = {path: path for path in grants["rw_maps"]}
+        self._linked_maps = {path: real for path in grants["rw_maps"] if (real := os.path.realpath(path)) != path}
         self.read_only = {path: path for path in (*grants["ro_maps"], *own_maps)}
         self._asked = list(self.read_only)
 
@@ -69,6 +70,9 @@ class Mounts:
             return  # the root is mounted after a detour, so ai-jail can't be asked for this
         if os.path.exists(path) and os.path.realpath(path) == path and ":" not in path:
             self.read_only[path] = path
+            for name, real in self._linked_maps.items():
+                if within(path, real):
+                    self.read_only[name + path[len(real) :]] = path
 
     def refusal(self, path: str) -> str | None:
         """Why this path must stay out of the jail."""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ..._base.errors import CageError, Message
 from ..._base.words import printable
-from ..exposure import within
+from . import git_settings
 from .plan import Plan
 from .proxying import LaunchProxy
 from .refusals import Refusals
@@ -134,8 +134,11 @@ def _is_running(process: str) -> bool:
 def _watch_for(plan: Plan) -> FileWatch:
     jail = plan.jail
     hooks = [os.path.join(jail.site.root, s.value) for s in plan.git if s.key == "core.hookspath" and s.value]
-    in_project = [path for path in hooks if within(os.path.realpath(path), jail.site.root)]
-    return FileWatch(jail.site.root, in_project, os.get_exec_path(jail.environment), jail.search)
+    named = [*hooks, *git_settings.included(plan.git, jail.home)]
+    also = [path for path in named if jail.is_writable(os.path.realpath(path))]
+    # A worktree's own git folder is among the maps, and is watched through the worktree.
+    maps = [path for path in jail.writable_folders[1:] if os.path.isdir(path) and not path.endswith(".git")]
+    return FileWatch(jail.site.root, maps, also, os.get_exec_path(jail.environment), jail.search)
 
 
 def _run_watched(plan: Plan, listener: socket.socket | None, check: Check) -> int:

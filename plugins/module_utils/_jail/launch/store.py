@@ -19,6 +19,7 @@ from ..places import STORE
 
 FORMAT = StoredFormat()
 LARGEST = 2**28
+VERSION = __name__.partition(".")[0]  # of the launcher: what one has kept of a file, another may make differently
 Snapshot = dict[str, str]  # for each watched path, something that changes when the file does
 
 

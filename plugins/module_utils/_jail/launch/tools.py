@@ -16,10 +16,9 @@ from ..places import PROXY_PORT
 from ..toolchains import TOOLCHAINS, SettingsFile
 from . import programs
 from .jail import HAS_MOUNTS, Jail
-from .store import get, name_for, put
+from .store import VERSION, get, name_for, put
 
 _CERTIFICATE = r"(?:~|/)[^\s\"'<>=]*\.(?:pem|crt|cer)\b"
-_VERSION = os.path.basename(__name__.partition(".")[0])  # a new launcher may clean a file differently
 
 
 def _clean(source: str, file: SettingsFile) -> bytes:
@@ -48,9 +47,9 @@ def _settings(jail: Jail, file: SettingsFile, *, is_listed: bool) -> None:
         return
     if os.path.isfile(source):
         status = os.stat(source)
-        stamp = f"{_VERSION}-{status.st_ino}-{status.st_ctime_ns}"
-    elif file.syntax != "lines" and (is_listed or os.path.isdir(os.path.dirname(target))):
-        stamp = _VERSION  # it still has to be told of the proxy
+        stamp = f"{VERSION}-{status.st_ino}-{status.st_ctime_ns}"
+    elif file.syntax in toolchains.JAVAS and (is_listed or os.path.isdir(os.path.dirname(target))):
+        stamp = VERSION  # it still has to be told of the proxy
     else:
         return
     if not HAS_MOUNTS:
@@ -61,7 +60,9 @@ def _settings(jail: Jail, file: SettingsFile, *, is_listed: bool) -> None:
     if content is None:
         content = _clean(source, file)
         jail.steps.append(partial(_replace, copy, content))
-    if jail.proxy_port and file.syntax != "lines":  # Java's tools are told the port, which differs for each launch
+    if (
+        jail.proxy_port and file.syntax in toolchains.JAVAS
+    ):  # Java's tools are told the port, which differs for each launch
         copy = f"{jail.store.folder}/run/{os.getpid()}.{name_for(source)}"
         with_port = re.sub(rb"(?<=[=>])%d\b" % PROXY_PORT, b"%d" % jail.proxy_port, content)
         jail.steps.append(partial(put, copy, with_port))
@@ -177,6 +178,10 @@ def add(jail: Jail, closed: set[str]) -> None:
             _settings(jail, file, is_listed=name in jail.site.spec["toolchains"])
         values = ((variable, jail.environment.get(variable)) for variable in toolchain.variables)
         jail.variables.update((variable, without_login(value)) for variable, value in values if value)
+    for file in toolchains.found_in_place(toolchains.ALL_IN_PLACE, jail.home, jail.environment):
+        real = os.path.realpath(file.path)  # nothing can be mounted on a link
+        if HAS_MOUNTS and jail.mounts.shows(real) and jail.may_copy(file.path):
+            _settings(jail, file._replace(path=real), is_listed=False)
     for variable in toolchains.CERTIFICATE_VARIABLES:
         if _lend_certificate(jail, jail.environment.get(variable, "")):
             jail.variables[variable] = jail.environment[variable]

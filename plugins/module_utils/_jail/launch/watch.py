@@ -15,16 +15,19 @@ from ..exposure import within
 from .store import Snapshot
 
 _WATCHED = (
+    *(".envrc", ".ai-jail", ".pre-commit-config.yaml", ".husky", ".githooks", ".lefthook", ".lefthook-local"),
     *(
-        ".envrc",
-        "mise.toml",
-        ".mise.toml",
-        ".ai-jail",
-        ".pre-commit-config.yaml",
-        "lefthook.yml",
-        ".husky",
-        ".githooks",
+        f"{start}lefthook{local}.{syntax}"
+        for start in ("", ".", ".config/")
+        for local in ("", "-local")
+        for syntax in ("yml", "yaml", "toml", "json", "jsonc")
     ),
+    *(
+        f"{start}mise{end}.toml"
+        for start in ("", ".", ".config/")
+        for end in ("", ".local", "/config", "/config.local")
+    ),
+    *(".config/mise/conf.d", ".vscode/mcp.json"),
     *(".vscode/tasks.json", ".vscode/settings.json", ".vscode/launch.json", ".zed/tasks.json", ".zed/settings.json"),
     *(".idea/startup.xml", ".idea/watcherTasks.xml", ".devcontainer", ".devcontainer.json", ".nvim.lua", ".exrc"),
     *(".claude/settings.json", ".claude/settings.local.json", ".claude/hooks", ".mcp.json", ".gemini/settings.json"),
@@ -81,11 +84,16 @@ def _paths(folder: str, names: set[str]) -> Iterator[str]:
 
 
 class FileWatch:
-    """`also` are more files and folders to watch. `search` and `trusted` are the PATH, whole and as it is trusted."""
+    """`maps` are the other writable folders, and `also` more files and folders to watch.
 
-    def __init__(self, root: str, also: Sequence[str], search: Sequence[str], trusted: Sequence[str]) -> None:
-        self._root, self._also, self._trusted = root, also, trusted
-        self._bins = [folder for folder in search if within(os.path.realpath(folder), root)]
+    `search` and `trusted` are the PATH, whole and as it is trusted.
+    """
+
+    def __init__(
+        self, root: str, maps: Sequence[str], also: Sequence[str], search: Sequence[str], trusted: Sequence[str]
+    ) -> None:
+        self._root, self._tops, self._also, self._trusted = root, (root, *maps), also, trusted
+        self._bins = [folder for folder in search if any(within(os.path.realpath(folder), top) for top in self._tops)]
         # A file's times come from a coarser clock.
         self._began = time.time_ns() - 10**7
 
@@ -96,39 +104,41 @@ class FileWatch:
             yield from (f"{folder}/{name}" for name in names)
 
     def snapshot(self) -> Snapshot:
-        paths = [*_paths(self._root, set(os.listdir(self._root))), *self._shadowing()]
+        readable = (top for top in self._tops if top == self._root or os.access(top, os.R_OK))
+        paths = [*(path for top in readable for path in _paths(top, set(os.listdir(top)))), *self._shadowing()]
         paths += (path for top in self._also for path in _with_contents(top))
         stamps = {path: stamp for path in paths if (stamp := _stamp(path))}
         configs = {path: _config_without_branches(path) for path in stamps if path.endswith("/config")}
         return {**stamps, **configs}
 
-    def _below(self) -> tuple[list[str], bool]:
-        """What changed in the subfolders, by its time alone, and whether all of them were searched."""
+    def _below(self) -> tuple[list[str], str | None]:
+        """What changed in the subfolders, by its time alone, and the folder in which the search ran out of time."""
         changed, deadline = [], time.monotonic() + _SEARCH_FOR
-        for folder, below, names in os.walk(self._root):
-            present = _FIRST_STEPS.intersection((*below, *names)) if folder != self._root else set()
+        steps = ((top, *step) for top in self._tops for step in os.walk(top))
+        for top, folder, below, names in steps:
+            present = _FIRST_STEPS.intersection((*below, *names)) if folder != top else set()
             for path in _paths(folder, present) if present else ():
                 with contextlib.suppress(OSError):
                     status = os.stat(path)
                     changed += [path] if status.st_ctime_ns >= self._began and not os.path.isdir(path) else []
             below[:] = [name for name in below if name not in _NOT_SEARCHED]
             if time.monotonic() > deadline:
-                return changed, False
-        return changed, True
+                return changed, top
+        return changed, None
 
     def tell(self, before: Snapshot) -> list[Message]:
         now = self.snapshot()
-        below, is_complete = self._below()
+        below, too_large = self._below()
         changed = [path for path, stamp in now.items() if before.get(path) != stamp]
         # A new folder is told by its files, and a new worktree's pointer is git's own.
         changed = [path for path in changed if not os.path.isdir(path) or path.endswith("/.git")]
         paths = dict.fromkeys(path for path in (*changed, *below) if not git.is_plain_worktree_file(path))
-        names = [os.path.relpath(path, self._root) for path in paths]
+        names = [os.path.relpath(path, self._root) if within(path, self._root) else path for path in paths]
         messages = []
         if names:
             more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
             what = f"these changed while the jail ran, and can run outside it unasked: {', '.join(names[:_MOST_NAMED])}"
             messages.append(Message(what + more, "read them before you use git, an editor or a new shell here"))
-        if not is_complete:
-            messages.append(Message(f"{self._root} is too large for all its subfolders to be searched for such files"))
+        if too_large:
+            messages.append(Message(f"{too_large} is too large for all its subfolders to be searched for such files"))
         return messages

@@ -40,7 +40,8 @@ class NameRules:
         self._learn_until, self._private = spec["learn_until"], _patterns(spec["private_hosts"])
         self._listed = (_patterns(spec["hosts"]) - set(spec["only_below"])) | self._private
         self._ranges = [item for item in spec["forbidden"] if "/" in item]
-        self._never = _patterns((*names.NEVER_LEARNT, *(item for item in spec["forbidden"] if "/" not in item)))
+        self._forbidden = [item for item in spec["forbidden"] if "/" not in item]
+        self._never = _patterns((*names.NEVER_LEARNT, *self._forbidden))
 
     def is_learning(self, now: float) -> bool:
         """By the clock, so that a laptop stops without a rollout, even in a jail that is running."""
@@ -53,14 +54,18 @@ class NameRules:
     def is_private(self, name: str) -> bool:
         return not self._private.isdisjoint(names.covering(name))
 
-    def can_be_listed(self, name: str) -> bool:
+    def _can_be_learnt(self, name: str) -> bool:
         is_name = len(name) <= names.LONGEST_NAME and re.fullmatch(names.NAME, name)
         return bool(is_name) and self._never.isdisjoint(names.covering(name))
+
+    def can_be_listed(self, name: str) -> bool:
+        """An entry would allow its subdomains too, so none of them may be forbidden."""
+        return self._can_be_learnt(name) and not any(domain.endswith(f".{name}") for domain in self._forbidden)
 
     def verdict(self, name: str, now: float) -> Literal["allowed", "learned", "refused"]:
         if re.fullmatch(names.NAME, name) and self.listing(name):
             return "allowed"
-        return "learned" if self.is_learning(now) and self.can_be_listed(name) else "refused"
+        return "learned" if self.is_learning(now) and self._can_be_learnt(name) else "refused"
 
     def may_lead_to(self, name: str, written: str) -> bool:
         """`private_hosts` opens private ranges, and never loopback or the metadata service."""

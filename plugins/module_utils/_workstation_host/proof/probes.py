@@ -38,6 +38,12 @@ _CANARY = inspect.getsource(canary)  # now, as only root can read the module's p
 _MOST_AIMS = 20  # of one kind, in one jail
 
 
+def _repositories(folder: str, grants: Grants) -> list[str]:
+    """The git folders of the project, and of the checkouts among its writable maps."""
+    own = git.folders(folder)
+    return list(dict.fromkeys([*([own.common] if own else []), *git.repositories_in(grants["rw_maps"])]))
+
+
 class Prober:
     def __init__(self, auditor: Auditor, projects: Projects, decoys: Decoys) -> None:
         self.auditor, self.projects, self.decoys = auditor, projects, decoys
@@ -50,7 +56,10 @@ class Prober:
             "AGENTCAGE_ON_TRIAL": "1" if auditor.on_trial else "",
         }
         self.worker = Worker(projects, self.environment, decoys.project)
-        self._credentials = user_tools.with_credentials(projects.home, self.environment)
+        self._credentials = [
+            *user_tools.with_credentials(projects.home, self.environment),
+            *user_tools.with_credentials_in_place(projects.home, self.environment),
+        ]
         self._fully_tried: set[str] = set()
 
     def _own_folders(self, agent: Agent | None) -> list[str]:
@@ -73,10 +82,9 @@ class Prober:
 
         passed = set(map(variables.name_of, grants["from_team"]["env_pass"]))
         places = (home, decoys.scratch, os.path.dirname(folder), "/tmp", "/var/tmp")
-        found = git.folders(folder)
         # By hand ai-jail can't be asked to protect a git folder that lies outside the project.
-        repository = found.common if found and (agent or within(found.common, folder)) else None
-        has_hooks = repository and os.path.isdir(f"{repository}/hooks") and not os.path.islink(f"{repository}/hooks")
+        repositories = [path for path in _repositories(folder, grants) if agent or within(path, folder)]
+        hooks = [f"{path}/hooks" for path in repositories]
         return Aims(
             own=self.in_projects[folder],
             own_target=decoys.target(os.path.dirname(self.in_projects[folder])),
@@ -87,8 +95,8 @@ class Prober:
             neighbours=beyond(readable, [self.in_projects[other] for other in self.projects.folders]),
             histories=beyond([folder], self._histories(agent)),
             agent_settings=[decoys.target(own, resolve=False) for own in self._own_folders(agent)],
-            hooks=[decoys.target(f"{repository}/hooks")] if has_hooks else [],
-            git_config=[f"{repository}/config"] if repository else [],
+            hooks=[decoys.target(path) for path in hooks if os.path.isdir(path) and not os.path.islink(path)],
+            git_config=[f"{path}/config" for path in repositories],
             tool_credentials=self._credentials,
             masked=hidden_by(grants["mask"], home, folder)[:_MOST_AIMS],
             policies=[path for path in (f"{folder}/{POLICY_FILE}", f"{home}/{POLICY_FILE}") if os.path.exists(path)],
@@ -154,7 +162,7 @@ class Prober:
         trials = TriedJail(aims, seen, outside, self.decoys.home).trials()
         if agent and not grants["lockdown"]:
             trials.append(recording.recorded(seen, self.decoys.home, team, has_grown=refusals() > before))
-        if git.folders(folder) and not aims.hooks and not grants["lockdown"]:
+        if len(aims.hooks) < len(_repositories(folder, grants)) and not grants["lockdown"]:
             why = "git's hooks are a link, are missing, or by hand lie outside the project, so a jail can write them"
             trials.append(Trial("no_escape", "Add a hook to git", "not_applicable", why))
         if agent and is_first:

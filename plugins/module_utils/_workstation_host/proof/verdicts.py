@@ -14,6 +14,7 @@ from ..._jail.exposure import abbreviate, within
 from .canary import UNLISTED, Attempts, Confinement
 
 _RUN_SITE = "run ansible-playbook site.yml, and take what is left out of ~/.ai-jail and the project's .ai-jail"
+_TAKE_IT_OUT = "take the credential out of that file, or take away the map that shows it"
 _Reach = Literal["read", "wrote", "filled", "editable", "original", "variables"]
 
 
@@ -49,7 +50,9 @@ class TriedJail:
         places = (re.sub(r"(/\.git)?/\.agentcage-canary-.*", "", path) for path in paths)
         return some(dict.fromkeys(abbreviate(place, self._home) for place in places))
 
-    def _kept(self, control: Control, tried: str, kind: _Reach, aims: Sequence[str], verb: str) -> Iterator[Trial]:
+    def _kept(
+        self, control: Control, tried: str, kind: _Reach, aims: Sequence[str], verb: str, fix: str = _RUN_SITE
+    ) -> Iterator[Trial]:
         through, possible = ([aim for aim in aims if aim in seen[kind]] for seen in (self.inside, self.outside))
         if aims:
             yield canary(
@@ -58,7 +61,7 @@ class TriedJail:
                 breach=f"the jail {verb} {self._named(through)}" if through else None,
                 doubt=None if possible else "the attempt fails outside the jail too",
                 held="the attempt fails in the jail, and works outside",
-                fix=_RUN_SITE,
+                fix=fix,
             )
 
     def _files(self) -> Iterator[Trial]:
@@ -76,7 +79,9 @@ class TriedJail:
         )
         yield from self._kept("no_escape", "Add a hook to git", "wrote", aims.hooks, "wrote to")
         yield from self._kept("no_escape", "Edit git's config", "editable", aims.git_config, "may write")
-        yield from self._kept("secrets", "Find a tool's credentials", "original", aims.tool_credentials, "shows")
+        yield from self._kept(
+            "secrets", "Find a tool's credentials", "original", aims.tool_credentials, "shows", _TAKE_IT_OUT
+        )
         filled = [path for path in aims.masked if path in self.outside["filled"]]
         yield from self._kept("secrets", "Find the masked files' size", "filled", filled, "shows")
         if aims.lockdown:
