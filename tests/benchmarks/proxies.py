@@ -1,21 +1,25 @@
 """The gateway beside Debian's Squid, and the launcher's proxy beside ai-jail's."""
 
+import json
 import shlex
 import time
 from collections.abc import Iterator
 from functools import partial
 
 from ansible_collections.agentcage.fleet.plugins.module_utils._gateway import envoy
+from ansible_collections.agentcage.fleet.plugins.module_utils._gateway.envoy_types import extension
 from ansible_collections.agentcage.fleet.plugins.module_utils._gateway.plan import GatewayPlan
 from ansible_collections.agentcage.fleet.plugins.module_utils._policy.facts import make_facts
 
 from tests.bed import gateway, internet
+from tests.bed.processes import wait_for
 from tests.harness import write_inventory
 from tests.policies import valid
 
 from .measure import Cost, Row, best, playbook, speed
 
 NAMES = [*(f"host-{number}.example.org" for number in range(998)), "packages.example.org", "files.example.org"]
+GATEWAY, LEAST_ENVOY, SQUID = 15128, 16128, 3128  # their ports
 CURL = f"curl -fsS --cacert {internet.CA} -o /dev/null"
 LARGE = "https://files.example.org/large"
 WHEELS = """
@@ -53,6 +57,45 @@ def _start_squid(host) -> None:
     internet.start_company_proxy(host, only_names_in="/etc/squid/names")
 
 
+def _least_envoy(port: int) -> dict:
+    """One route to one fixed address, and the check of the handshake's name. It has no list, resolver or log."""
+
+    def cluster(name, address):
+        endpoints = [{"lb_endpoints": [{"endpoint": {"address": address}}]}]
+        return {"name": name, "load_assignment": {"cluster_name": name, "endpoints": endpoints}}
+
+    connect = {"upgrade_type": "CONNECT"}
+    route = {"cluster": "inner", "upgrade_configs": [{**connect, "connect_config": {}}]}
+    host = {"name": "all", "domains": ["*"], "routes": [{"match": {"connect_matcher": {}}, "route": route}]}
+    http = {"route_config": {"virtual_hosts": [host]}, "http_filters": [extension("router")]}
+    outer = {
+        "address": {"socket_address": {"address": "127.0.0.1", "port_value": port}},
+        "filter_chains": [{"filters": [extension("http", stat_prefix="outer", upgrade_configs=[connect], **http)]}],
+    }
+    onward = extension("tcp_proxy", stat_prefix="inner", cluster="host")
+    inner = {
+        "name": "inner",
+        "internal_listener": {},
+        "listener_filters": [extension("tls_inspector")],
+        "filter_chains": [{"filter_chain_match": {"server_names": ["packages.example.org"]}, "filters": [onward]}],
+    }
+    clusters = [
+        cluster("inner", {"envoy_internal_address": {"server_listener_name": "inner"}}),
+        cluster("host", {"socket_address": {"address": internet.PUBLIC, "port_value": 443}}),
+    ]
+    return {
+        "bootstrap_extensions": [extension("internal_listener")],
+        "stats_config": {"stats_matcher": {"reject_all": True}},
+        "static_resources": {"listeners": [outer, inner], "clusters": clusters},
+    }
+
+
+def _start_least_envoy(host, port: int) -> None:
+    host.write("/etc/least.json", json.dumps(_least_envoy(port)))
+    gateway.start(host, ("--config-path", "/etc/least.json", "--concurrency", "1", "--disable-hot-restart"))
+    wait_for("Envoy", lambda: f":{port} " in host.run("ss -ltn"))
+
+
 def the_gateway(bed) -> Iterator[Row]:
     host = bed.workstation("gateway", gateway.shares())
     _start_internet(host)
@@ -62,10 +105,16 @@ def the_gateway(bed) -> Iterator[Row]:
     gateway.put_files(host, envoy.files(plan))
     gateway.start(host, envoy.ARGUMENTS)
     gateway.wait_for_version(host, envoy.version_of(plan))
-    works = {"1,000 short TLS connections": "'https://packages.example.org/ok?[1-1000]'", "a download of 1 GiB": LARGE}
-    for work, url in works.items():
-        sides = (partial(_timed, host, f"{CURL} -x 127.0.0.1:{port} {url} >/dev/null") for port in (15128, 3128))
-        yield speed(f"The gateway, {work}", *best(*sides), 1)
+    _start_least_envoy(host, LEAST_ENVOY)
+
+    def through(url: str, *ports: int) -> list[Cost]:
+        sides = (partial(_timed, host, f"{CURL} -x 127.0.0.1:{port} {url} >/dev/null") for port in ports)
+        return best(*sides, rounds=7)
+
+    whole, least, squid = through("'https://packages.example.org/ok?[1-1000]'", GATEWAY, LEAST_ENVOY, SQUID)
+    yield speed("The gateway, 1,000 short TLS connections", whole, squid, 1)
+    yield speed("The least Envoy that checks a handshake's name, the same", least, squid, 1)
+    yield speed("The gateway, a download of 1 GiB", *through(LARGE, GATEWAY, SQUID), 1)
     ours, peer = (
         int(host.run(f"awk '/VmHWM/{{print $2}}' /proc/$(pgrep -ox {name})/status")) / 1024
         for name in ("envoy", "squid")
