@@ -82,6 +82,8 @@ overflow:
   type: dict
 """
 
+import gc
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import CageError, Message
@@ -99,6 +101,7 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
+    gc.disable()  # nothing here makes a cycle, so the search for one is wasted
     try:
         selector = {name: verbatim(value) for name, value in module.params["selector"].items()}
         found = summarise(module.params["src"], module.params["namespace"], selector, module.warn)

@@ -19,6 +19,7 @@ from . import documents, lines
 from .reader import EventReader
 
 _CHUNK = 2**18
+_SPAN_CHUNK = 2**16  # with its lines it stays in the processor's cache until they are parsed
 _HEAD = 2**16  # bytes that show how a file is laid out
 _GZIP = b"\x1f\x8b"
 _WIDE = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)  # as PowerShell saves
@@ -105,4 +106,5 @@ def read_span(path: str, span: Span) -> Iterator[lines.Line]:
     start, end = span
     with _opened(path) as file:
         file.seek(start)
-        yield from lines.split(_newlines(file.read(min(_CHUNK, end - at))) for at in range(start, end, _CHUNK))
+        chunks = (file.read(min(_SPAN_CHUNK, end - at)) for at in range(start, end, _SPAN_CHUNK))
+        yield from lines.split(map(_newlines, chunks))
