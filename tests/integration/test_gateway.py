@@ -190,7 +190,7 @@ def test_no_way_leads_round_the_gateway(fleet):
         "https://other.example.net/ok",
         "-k https://inward.pkg.example.org/ok",
         "--connect-to ::eu.pkg.example.org:443 -k https://other.example.net/ok",
-        "--proxytunnel -H 'Host: other.example.net' http://eu.pkg.example.org/ok",
+        "--proxytunnel -H 'Host: data.example.org' http://eu.pkg.example.org/ok",
         "-H 'Host: other.example.net' -d x https://api.anthropic.com/v1/messages",
         f"-k https://{internet.PUBLIC}/ok",
         *(f"-d x https://api.anthropic.com/v1/messages/{dots}/files" for dots in ("..", "%2e%2e", "..%2f..")),
