@@ -85,6 +85,7 @@ class Team:
 
     def kill(self, address, port, name="agent-1"):
         kill = {"destination": ("tcp", address, port), "pod": name, "binary": "curl", "killed": True, "time": NOW}
+        kill |= {"node": "node-1", "policy": "agentcage-enforce", "sent": False}
         return explain_kill(kill, self.rules, self.names).to_data()
 
 

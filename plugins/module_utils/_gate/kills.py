@@ -33,7 +33,7 @@ class ExplainedKill:
             binary=kill["binary"],
             policy=kill["policy"],
             destination=kill["destination"],
-            path=kill["path"],
+            path=kill.get("path"),  # a stored one may leave it out
             killed=kill["killed"],
             rule=self.why.rule,
             allow=self.why.line,
