@@ -200,15 +200,19 @@ def test_tools_keep_their_registry_and_lose_their_credentials(launcher, own_file
     assert done.stdout == "https://packages.example.org/\nindex-url = https://pypi.example.org/simple\n"
 
 
-def test_settings_in_a_folder_that_the_jail_has_whole_lose_their_credentials(host, launcher, own_files):
+@pytest.mark.parametrize("folder", [".config/mise", "dotfiles/mise"])
+def test_settings_in_a_folder_that_the_jail_has_whole_lose_their_credentials(host, launcher, own_files, folder):
     own_files("tools/mise", "#!/bin/sh\n")
-    own_files(".config/mise/config.toml", '[env]\nGITHUB_TOKEN = "hunter2"\nEDITOR = "vi"\n')
-    own_files(".config/mise/age.txt", "AGE-SECRET-KEY-hunter2\n")
+    own_files(f"{folder}/config.toml", '[env]\nGITHUB_TOKEN = "hunter2"\nEDITOR = "vi"\n')
+    own_files(f"{folder}/age.txt", "AGE-SECRET-KEY-hunter2\n")
+    host.run(f"mkdir -p .config; test -e .config/mise || ln -s ~/{folder} .config/mise", "dev1")
     host.write("/etc/pip.conf", "[global]\nindex-url = https://me:hunter2@pypi.example.org/\nproxy = proxy:3128\n")
     try:
-        done = launcher("cat ~/.config/mise/* /etc/pip.conf", before="PATH=$PATH:~/tools")
+        done = launcher(
+            "cat ~/.config/mise/* /etc/pip.conf; grep -Rs hunter2 ~/.config ~/dotfiles", before="PATH=$PATH:~/tools"
+        )
     finally:
-        host.run("rm /etc/pip.conf")
+        host.run("rm -r /etc/pip.conf ~dev1/.config/mise")
     assert done.stdout == '[env]\nEDITOR = "vi"\n[global]\nindex-url = https://pypi.example.org/\n', done.stderr
 
 

@@ -61,8 +61,12 @@ class Mounts:
 
     def cover(self, source: str, target: str) -> None:
         """Show a file of ours in place of the host's, or in a place that is empty."""
-        if not _within_any(target, self._granted):
-            self.read_only[target] = source
+        if _within_any(target, self._granted):
+            return
+        # A folder that is lent through a link shows the host's file under the link's name too.
+        linked = [(name, real) for name, real in self.read_only.items() if within(os.path.dirname(target), real)]
+        for place in (target, *(name + target[len(real) :] for name, real in linked)):
+            self.read_only[place] = source
 
     def protect(self, path: str) -> None:
         """Make something read-only that lies in a writable place."""

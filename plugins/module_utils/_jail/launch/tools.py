@@ -60,9 +60,7 @@ def _settings(jail: Jail, file: SettingsFile, *, is_listed: bool) -> None:
     if content is None:
         content = _clean(source, file)
         jail.steps.append(partial(_replace, copy, content))
-    if (
-        jail.proxy_port and file.syntax in toolchains.JAVAS
-    ):  # Java's tools are told the port, which differs for each launch
+    if jail.proxy_port and file.syntax in toolchains.JAVAS:  # they are told the port, which differs for each launch
         copy = f"{jail.store.folder}/run/{os.getpid()}.{name_for(source)}"
         with_port = re.sub(rb"(?<=[=>])%d\b" % PROXY_PORT, b"%d" % jail.proxy_port, content)
         jail.steps.append(partial(put, copy, with_port))
