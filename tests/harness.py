@@ -5,8 +5,10 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.rollout.rollout import Rollout
 from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps import (
@@ -20,10 +22,13 @@ from ansible_collections.agentcage.fleet.plugins.module_utils._cluster.steps imp
 from ansible_collections.agentcage.fleet.plugins.module_utils._kube import connection
 from ansible_collections.agentcage.fleet.plugins.module_utils._kube.api import Api
 
+from tests.bed import programs
 from tests.bed.cache import REPO
 from tests.policies import valid
 
 STEPS = (namespace, runtime_class, gateway, network_policy, tracing_policy, workload)
+# Ansible's default less -C. The bed's hosts are on this machine, where compressing only costs time.
+UNCOMPRESSED_SSH = {"ANSIBLE_SSH_ARGS": "-o ControlMaster=auto -o ControlPersist=60s"}
 
 
 @dataclass
@@ -44,19 +49,19 @@ class Run:
         return self
 
 
-def kept_payloads():
-    """Turns on the callback of that name, if the session has a folder for it."""
-    plugins = {"ANSIBLE_CALLBACK_PLUGINS": str(REPO / "tests/callback_plugins")}
-    return plugins if "AGENTCAGE_PAYLOADS" in os.environ else {}
+def quick_launches():
+    """Puts tests/quick_playbook.py in the place of ansible-playbook, if the session has a folder for it."""
+    folder = os.environ.get("AGENTCAGE_LAUNCHES")
+    return {"PATH": f"{folder}:{Path(sys.executable).parent}:{os.environ['PATH']}"} if folder else {}
 
 
 def ansible(bed, *arguments, env=None, cwd=REPO, program="ansible-playbook", timeout=900):
     # Any other program may have its own version of Ansible or its own copy of the collection.
-    shared = kept_payloads() if program == "ansible-playbook" else {}
+    quick = quick_launches() if program in ("ansible-playbook", "ansible-runner") else {}
     done = subprocess.run(
         [program, *map(str, arguments)],
         cwd=cwd,
-        env=bed.environment() | shared | (env or {}),
+        env=bed.environment() | UNCOMPRESSED_SSH | quick | (env or {}),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -105,6 +110,8 @@ def play(bed, playbook, *arguments, workstations=None, clusters=None, env=None, 
     """Run a playbook of the collection on an inventory made of the arguments."""
     inventory = write_inventory(bed, workstations, clusters, **variables)
     path = playbook if "." in str(playbook) else "site.yml" if playbook == "site" else f"playbooks/{playbook}.yml"
+    if variables.get("ansible_python_interpreter") == "/opt/python3.9/bin/python3":
+        env = {"AGENTCAGE_HOST_PYTHON": str(programs.oldest_python() / "bin/python"), **(env or {})}
     return ansible(bed, path, "-i", inventory, *arguments, env=env, cwd=cwd)
 
 

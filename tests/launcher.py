@@ -45,7 +45,7 @@ class Launcher:
 
     def _run(self, template, inventory, variables):
         number = next(self.numbers)
-        folder = self.bed.folder / f"job-{number}"
+        folder = self.bed.folder / "job"
         shutil.copytree(self.project, folder / "project", symlinks=True)
         (folder / "env").mkdir()
         own = {"awx_job_id": number, "awx_user_name": "ops", **self._injected(template, folder)}

@@ -27,6 +27,8 @@ MINIMAL_CRDS = Path(__file__).with_name("crds")
 REAL_CRDS = Path(os.environ.get("AGENTCAGE_TETRAGON_CRDS") or cache.REPO.parent / "shared/data/tetragon/crds")
 BEST_CRDS = REAL_CRDS if REAL_CRDS.is_dir() else MINIMAL_CRDS
 SERVICE_RANGE, API_SERVICE = "10.96.0.0/24", "10.96.0.1"
+# With Go's default, an API server spends a third of its start on collecting garbage.
+_LESS_COLLECTING = {"GOGC": "400"}
 _WRITTEN = {"namespaces", "serviceaccounts", "limitranges", "resourcequotas", "configmaps", "runtimeclasses"}
 _WRITTEN |= {"validatingadmissionpolicies", "validatingadmissionpolicybindings", "deployments", "jobs", "cronjobs"}
 _WRITTEN |= {"networkpolicies", "ciliumnetworkpolicies", "tracingpoliciesnamespaced"}
@@ -89,7 +91,7 @@ class ControlPlane:
         def launch(program: str, options: dict[str, object]) -> None:
             command = [*inside, str(bin_dir / program), *(f"--{k}={v}" for k, v in options.items())]
             (folder / f"{program}.json").write_text(json.dumps(command))
-            spawn(folder, program, command, cwd=folder)
+            spawn(folder, program, command, cwd=folder, env=os.environ | _LESS_COLLECTING)
 
         launch(
             "etcd",
@@ -205,7 +207,12 @@ class ControlPlane:
     def try_kubectl(self, *words: str, send: object = None) -> subprocess.CompletedProcess[str]:
         text = None if send is None else json.dumps(send)
         return subprocess.run(
-            [*self.kubectl_command(), *words], input=text, capture_output=True, text=True, check=False
+            [*self.kubectl_command(), *words],
+            env=os.environ | _LESS_COLLECTING,
+            input=text,
+            capture_output=True,
+            text=True,
+            check=False,
         )
 
     def kubectl(self, *words: str, send: object = None) -> str:

@@ -1,11 +1,13 @@
 import functools
 import itertools
 import os
+import sys
 
 import pytest
 
 from tests.bed import programs
 from tests.bed.bed import Bed
+from tests.bed.cache import REPO
 from tests.bed.control_plane import BEST_CRDS
 from tests.harness import identity
 from tests.schedule import SHARING_A_CLUSTER
@@ -20,12 +22,16 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(scope="session", autouse=True)
 def cheap_launches(tmp_path_factory, worker_id):
-    """All workers keep their modules' payloads in one folder, which no later session reads."""
+    """All workers' launches of Ansible keep their work in one folder, which no later session reads."""
     own = tmp_path_factory.getbasetemp()
-    payloads = (own if worker_id == "master" else own.parent) / "payloads"
-    payloads.mkdir(exist_ok=True)
+    launches = (own if worker_id == "master" else own.parent) / "launches"
+    launches.mkdir(exist_ok=True)
+    script = own / "ansible-playbook"
+    script.write_text(f"#!{sys.executable}\n{(REPO / 'tests/quick_playbook.py').read_text()}")
+    script.chmod(0o755)
+    script.replace(launches / script.name)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AGENTCAGE_PAYLOADS", str(payloads))
+        patch.setenv("AGENTCAGE_LAUNCHES", str(launches))
         patch.delenv("PYTHONUNBUFFERED", raising=False)  # with it, Python reads a piped module one byte at a time
         yield
 

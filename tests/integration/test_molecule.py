@@ -3,8 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,7 +10,7 @@ from tests.bed import scenarios
 from tests.bed.bed import Bed
 from tests.bed.cache import REPO
 from tests.bed.control_plane import BEST_CRDS
-from tests.harness import kept_payloads
+from tests.harness import UNCOMPRESSED_SSH, quick_launches
 
 # This one runs on a cluster of the caller's, and so on no bed.
 REAL = scenarios.Scenario("real_tetragon")
@@ -62,7 +60,6 @@ def test_scenario(scenario, clean_bed, tmp_path):
     environment = {
         "AGENTCAGE_BED_NAME": clean_bed.folder.name,
         "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path),
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "NO_COLOR": "1",
         "COLUMNS": "200",
     }
@@ -71,7 +68,7 @@ def test_scenario(scenario, clean_bed, tmp_path):
     done = subprocess.run(
         ["molecule", *configs, "test", "--scenario-name", scenario.name, *keep],
         cwd=REPO,
-        env=os.environ | kept_payloads() | environment,
+        env=os.environ | UNCOMPRESSED_SSH | quick_launches() | environment,
         stdin=subprocess.DEVNULL,
         check=False,
     )

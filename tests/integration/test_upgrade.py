@@ -56,10 +56,10 @@ def fleet(bed):
     fleet = Fleet(bed)
     fleet.host.write("/home/dev1/.ai-jail", OWN_SETTINGS, "dev1")
     fleet.host.run("cp /bin/sh /usr/local/bin/claude")
-    # The payloads that the tests keep are of today's modules.
+    # With the plain ansible-playbook: the payloads that the tests keep are of today's modules.
     released = {
         "cwd": checkout,
-        "env": {"ANSIBLE_CONFIG": str(checkout / "ansible.cfg"), "ANSIBLE_CALLBACK_PLUGINS": ""},
+        "env": {"ANSIBLE_CONFIG": str(checkout / "ansible.cfg"), "PATH": bed.environment()["PATH"]},
     }
     fleet.play("site", **released).succeeded()
     fleet.play("verify", **released)
