@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import settings
 
@@ -14,3 +16,9 @@ def pytest_collection_modifyitems(items):
         if schedule.is_slow(item):
             item.add_marker(pytest.mark.slow)
     items.sort(key=schedule.place)
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays to the end, and need not be searched for garbage again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)

@@ -185,14 +185,19 @@ class ControlPlane:
         signature = utils.decode_dss_signature(key.sign(text.encode(), ec.ECDSA(hashes.SHA256())))
         return f"{text}.{encode(b''.join(number.to_bytes(32) for number in signature))}"
 
-    def _ready(self) -> bool:
-        request = urllib.request.Request(f"{self.url}/readyz", headers={"Authorization": f"Bearer {self.token}"})
+    def fetch(self, path: str) -> bytes:
+        """For what is asked often, as kubectl takes a tenth of a second to start."""
+        request = urllib.request.Request(self.url + path, headers={"Authorization": f"Bearer {self.token}"})
         context = ssl.create_default_context(cafile=self.folder / "ca.crt")
         direct = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=context)
         )
+        with direct.open(request, timeout=30) as response:
+            return response.read()
+
+    def _ready(self) -> bool:
         try:
-            direct.open(request, timeout=5).close()
+            self.fetch("/readyz")
         except OSError:
             return False
         return True

@@ -17,6 +17,7 @@ from . import cache
 
 SERVERS = ("kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16")
 RUST = ("rust=1.96.0", "sysroot_linux-64=2.28" if platform.machine() == "x86_64" else "sysroot_linux-aarch64=2.28")
+QUICK_CARGO = {"CARGO_PROFILE_RELEASE_OPT_LEVEL": "0", "CARGO_PROFILE_RELEASE_LTO": "off"}
 GO = ("go-nocgo=1.26.3",)
 COREDNS = ("coredns=1.8.4",)
 # For the bed only: this version has known flaws, and enforces soundly for IPv4 alone.
@@ -167,18 +168,32 @@ def cargo_environment() -> dict[str, str]:
     }
 
 
+def _cargo_install(target: Path, settings: dict[str, str]) -> None:
+    command = ["cargo", "install", "--quiet", "--locked", "ai-jail", "--version", ai_jail_version(), "--root", target]
+    environment = os.environ | cargo_environment() | settings
+    subprocess.run(command, env=environment | {"PATH": f"{environment['PATH']}:{target}/bin"}, umask=0o022, check=True)
+
+
 def ai_jail() -> Path:
     """The pinned ai-jail from crates.io, packed as its makers pack a release."""
-    version = ai_jail_version()
 
     def build(target: Path) -> None:
-        command = ["cargo", "install", "--quiet", "--locked", "ai-jail", "--version", version, "--root", str(target)]
-        environment = os.environ | cargo_environment()
-        subprocess.run(command, env=environment | {"PATH": f"{environment['PATH']}:{target}/bin"}, check=True)
+        _cargo_install(target, {})
         with tarfile.open(target / "ai-jail.tar.gz", "w:gz") as archive:
             archive.add(target / "bin/ai-jail", "ai-jail")
 
-    return cache.built("ai-jail", (version, RUST), build) / "ai-jail.tar.gz"
+    return cache.built("ai-jail", (ai_jail_version(), RUST), build) / "ai-jail.tar.gz"
+
+
+def ai_jail_dependencies() -> Path:
+    """Cargo's target folder for QUICK_CARGO, in which only ai-jail itself is left to compile."""
+
+    def build(target: Path) -> None:
+        _cargo_install(target, QUICK_CARGO | {"CARGO_TARGET_DIR": str(target / "build")})
+        for own in target.glob("build/release/.fingerprint/ai-jail-*"):
+            shutil.rmtree(own)
+
+    return cache.built("ai-jail-dependencies", (ai_jail_version(), RUST, QUICK_CARGO), build) / "build"
 
 
 def agents() -> Path:

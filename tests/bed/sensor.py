@@ -81,8 +81,8 @@ class Sensor:
         with self._lock:
             if self._stopped.is_set():
                 return
-            columns = "jsonpath={range .items[*]}{.metadata.namespace}/{.metadata.name} {end}"
-            names = self.cluster.kubectl("get", "tracingpoliciesnamespaced", "-A", "-o", columns).split()
+            policies = json.loads(self.cluster.fetch("/apis/cilium.io/v1alpha1/tracingpoliciesnamespaced"))["items"]
+            names = ["{namespace}/{name}".format_map(policy["metadata"]) for policy in policies]
             for node in self.nodes:
                 text = json.dumps({"policies": [self._entry(node, name) for name in names]} if names else {})
                 if self._shown.get(node) != text:

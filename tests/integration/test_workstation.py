@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import tomllib
 
 import pytest
@@ -210,18 +211,23 @@ def test_the_old_binary_stays_until_the_new_one_is_proved_and_a_shadowing_copy_i
     assert host.run("ai-jail --version", "dev1") == "ai-jail 2.14.0\n"
 
 
+CARGO = """#!/bin/sh
+for word; do
+  case $word in --target-dir=*) cp -r --preserve=timestamps /srv/builds "${{word#*=}}" ;; esac
+done
+exec env {settings} cargo "$@"
+"""
+
+
 def test_cargo_builds_the_pin(bed, name):
-    """The bed's own Rust and its crates are mounted in the host, which has no network."""
-    environment = programs.cargo_environment()
-    rust = programs.conda("rust", programs.RUST)
-    host = bed.workstation(name, {rust: str(rust), cache.folder("cargo"): "/srv/cargo"})
-    exports = "".join(f"export {key}='{environment[key]}'\n" for key in ("CC", "AR", "RUSTFLAGS"))
-    offline = (
-        f"export PATH={rust}/bin:$PATH CARGO_HOME=/root/crates CARGO_NET_OFFLINE=true "
-        "CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off"
-    )
-    host.write("/root/.cargo/bin/cargo", f'#!/bin/sh\n{exports}{offline}\nexec {rust}/bin/cargo "$@"\n')
-    host.run("chmod +x /root/.cargo/bin/cargo && cp -r /srv/cargo /root/crates")
+    """The host has no network. It gets the bed's own Rust and its crates, compiled already but for ai-jail."""
+    rust, crates = programs.conda("rust", programs.RUST), cache.folder("cargo")
+    shares = {rust: str(rust), crates: "/srv/crates", programs.ai_jail_dependencies(): "/srv/builds"}
+    host = bed.workstation(name, shares)
+    settings = programs.cargo_environment() | programs.QUICK_CARGO
+    settings |= {"PATH": f"{rust}/bin:/usr/bin:/bin", "CARGO_NET_OFFLINE": "true"}
+    host.write("/root/.cargo/bin/cargo", CARGO.format(settings=shlex.join(map("=".join, settings.items()))))
+    host.run(f"chmod +x /root/.cargo/bin/cargo && cp -r --preserve=timestamps /srv/crates {crates}")
     run(bed, host, "--tags=ai_jail", cage_team_app=APP, ai_jail_src="", ai_jail_checksum="").succeeded()
     assert host.run("ai-jail --version", "dev1") == "ai-jail 2.14.0\n"
 

@@ -4,6 +4,9 @@ root=$1
 
 echo 'mkdir -p /run/sshd; exec /usr/sbin/sshd -D -e' >"$root/init"
 
+# Otherwise each install of a package would index the manual pages again.
+rm -f "$root/var/lib/man-db/auto-update"
+
 # The hosts have no route out, so apt gets a local source that offers bubblewrap.
 mkdir -p "$root/srv/apt"
 cd "$root/srv/apt"
