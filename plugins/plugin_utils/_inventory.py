@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ansible.errors import AnsibleError, AnsibleUndefinedVariable
+from ansible.errors import AnsibleError
 from ansible.parsing.dataloader import DataLoader
-from ansible.parsing.vault import VaultHelper
+from ansible.parsing.vault import AnsibleVaultError, VaultHelper
 from ansible.template import Templar
 
 from ..module_utils._base.errors import CageError
@@ -49,13 +49,23 @@ class HostVariables(Mapping[str, Any]):
         return len(self.raw)
 
 
+def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
+
+
+def _is_of_the_vault(error: BaseException) -> bool:
+    """The error of a vaulted string has no public class, and names its context."""
+    return isinstance(error, AnsibleVaultError) or getattr(error, "context", None) == "vault"
+
+
 def _unreadable(error: Exception) -> CageError:
-    """Ansible has a class for an undefined name. Of the others, its words are all that tells them apart."""
     if isinstance(error, CageError):
         return error
-    if not isinstance(error, AnsibleError) or re.search("Recursive loop|maximum recursion", error.message):
+    if not isinstance(error, AnsibleError) or any(isinstance(cause, RecursionError) for cause in _with_causes(error)):
         return TooDeep()
-    vaulted = not isinstance(error, AnsibleUndefinedVariable) and re.search("(?i)vault|decrypt", str(error))
+    vaulted = any(map(_is_of_the_vault, _with_causes(error)))
     fix = "give the vault's password" if vaulted else "define what it uses, or mark literal braces !unsafe"
     return CageError(f"the variable can't be read: {error.message.rstrip('.')}", fix)
 

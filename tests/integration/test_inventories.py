@@ -192,3 +192,23 @@ def test_a_mirrors_password_is_never_printed(bed, host, name):
     assert "hunter2" not in failed.output
     assert "downloaded from 127.0.0.1:8000: " in failed.summary
     assert "404" in failed.summary  # and not 401, so the password was sent
+
+
+def test_a_variable_that_cannot_be_read_gets_the_fix_for_its_cause(run, tmp_path):
+    locked = VaultLib([("default", VaultSecret(b"another"))]).encrypt("example.org")
+    (tmp_path / "locked").write_bytes(locked)
+    string = "!vault " + yaml.dump(locked.decode(), default_style='"', width=1000).strip()
+    password, define = "give the vault's password", "define what it uses"
+    cases = {
+        "string": (string, password),
+        "named": ('"api.{{ domain }}"', password),
+        "file": (f"\"{{{{ lookup('file', '{tmp_path}/locked') }}}}\"", password),
+        "missing": ("\"{{ lookup('file', 'vault/decrypt.txt') }}\"", define),
+        "undefined": ('"{{ vault_domain }}"', define),
+        "loop": ('"{{ itself }}"', "a variable that uses itself"),
+    }
+    teams = [f"cage_team_{team}: {{egress: [{{host: {host}}}]}}" for team, (host, _) in cases.items()]
+    refused = run("render", "\n".join([f"domain: {string}", 'itself: "{{ itself }}"', *teams]))
+    assert refused.code
+    for team, (_, fix) in cases.items():
+        assert fix in refused.output.partition(f"cage_team_{team}")[2].partition("cage_team_")[0], refused.output
