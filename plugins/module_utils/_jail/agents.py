@@ -1,4 +1,7 @@
-"""All that is particular to each coding agent, in one row."""
+"""One row for each coding agent: its hosts, state, settings and permission files.
+
+An agent needs code elsewhere only for a new dialect of rules, or to work round a flaw of its own.
+"""
 
 from __future__ import annotations
 
