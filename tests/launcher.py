@@ -25,12 +25,12 @@ class Launcher:
     def named(self, kind, name):
         return next(item for item in awx.listed(self.url, kind) if item["name"] == f"agentcage {name}")
 
-    def _injected(self, template, folder):
+    def _injected(self, template, credential):
         if not awx.listed(self.url, f"job_templates/{template['id']}/credentials"):
             return {}
         injectors = self.named("credential_types", "kubeconfig")["injectors"]
-        values = {"kubeconfig": self.kubeconfig, "tower": {"filename": folder / "credential"}}
-        (folder / "credential").write_text(jinja2.Template(injectors["file"]["template"]).render(values))
+        values = {"kubeconfig": self.kubeconfig, "tower": {"filename": credential}}
+        credential.write_text(jinja2.Template(injectors["file"]["template"]).render(values))
         return {name: jinja2.Template(text).render(values) for name, text in injectors["extra_vars"].items()}
 
     def _slices(self, count):
@@ -45,10 +45,12 @@ class Launcher:
 
     def _run(self, template, inventory, variables):
         number = next(self.numbers)
-        folder = self.bed.folder / "job"
+        folder = self.bed.folder / "job"  # one name for all jobs, so that they share the compiled collection
+        shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(self.project, folder / "project", symlinks=True)
         (folder / "env").mkdir()
-        own = {"awx_job_id": number, "awx_user_name": "ops", **self._injected(template, folder)}
+        injected = self._injected(template, folder / f"credential-{number}")  # in AWX no two jobs share its path
+        own = {"awx_job_id": number, "awx_user_name": "ops", **injected}
         (folder / "env/extravars").write_text(json.dumps(json.loads(template["extra_vars"]) | variables | own))
         flags = ["--check"] * (template["job_type"] == "check") + ["--diff"] * template["diff_mode"]
         flags += [f"--skip-tags={template['skip_tags']}"] * bool(template["skip_tags"])
@@ -59,7 +61,6 @@ class Launcher:
         run = ansible(self.bed, *words, env=environment, cwd=folder, program="ansible-runner")
         events = (json.loads(path.read_text()) for path in folder.glob("artifacts/job/job_events/*.json"))
         stats = next((event["event_data"] for event in events if event["event"] == "playbook_on_stats"), {})
-        shutil.rmtree(folder)
         return Job(run.code, run.output, stats.get("artifact_data") or {})
 
     def job(self, name, **variables):

@@ -63,11 +63,14 @@ def share_collections():
 
 
 def share_payloads():
-    """Ansible's own lock keeps two launches from packing one module at once."""
+    """Ansible's own lock keeps two launches from packing one module at once.
+
+    It knows a payload by the module's name alone, so launches that look elsewhere for the collection have their own.
+    """
     from ansible import constants
     from ansible.executor.module_common import _CachedModule
 
-    shared, dump = place_of("payloads", HOST_PYTHON), _CachedModule.dump
+    shared, dump = place_of("payloads", HOST_PYTHON, constants.COLLECTIONS_PATHS), _CachedModule.dump
     shared.mkdir(exist_ok=True)
     Path(constants.DEFAULT_LOCAL_TMP, "ansiballz_cache").symlink_to(shared)
     _CachedModule.dump = lambda self, path: dump(dataclasses.replace(self, zip_data=with_bytecode(self.zip_data)), path)

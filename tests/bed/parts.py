@@ -19,6 +19,7 @@ FOR_MACHINES: list[Part] = [
 ]
 FOR_TESTS_AS_ROOT: list[Part] = [
     programs.agents,
+    programs.ai_jail_dependencies,
     system.chromium,
     programs.oldest_python,
     programs.oldest_controller,

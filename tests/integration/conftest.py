@@ -1,6 +1,7 @@
 import functools
 import itertools
 import os
+import shlex
 import sys
 
 import pytest
@@ -27,7 +28,8 @@ def cheap_launches(tmp_path_factory, worker_id):
     launches = (own if worker_id == "master" else own.parent) / "launches"
     launches.mkdir(exist_ok=True)
     script = own / "ansible-playbook"
-    script.write_text(f"#!{sys.executable}\n{(REPO / 'tests/quick_playbook.py').read_text()}")
+    command = shlex.join([sys.executable, "-P", str(REPO / "tests/quick_playbook.py")])
+    script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
     script.chmod(0o755)
     script.replace(launches / script.name)
     with pytest.MonkeyPatch.context() as patch:
