@@ -36,7 +36,9 @@ def _born(pid: int) -> str | None:
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     except OSError:
         return None
-    return None if fields[0] == "Z" else fields[19]
+    state, threads, started = fields[0], fields[17], fields[19]
+    # The first thread can be dead while another still holds the process's ports.
+    return None if (state, threads) == ("Z", "1") else started
 
 
 def spawn(folder: Path, name: str, command: Sequence[object], **options) -> subprocess.Popen:
