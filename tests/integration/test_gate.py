@@ -160,6 +160,7 @@ def test_observe_monitor_enforce_rollback_by_playbook(bed, cluster, kubeconfig, 
     assert "held at observe (it asks for enforce): there is no evidence" in run("clusters").succeeded().summary
     assert "activity: the observing policy has posted nothing" in run("promote").summary
     sensor.export("node2", replay("observe", team.name))
+    time.sleep(1)  # for quiet_for, as a launch can be quicker than that
     run("collect", cage_team_b={"oops": 1}).succeeded()
     before = cluster.snapshot()
     note = run("review").succeeded().output
