@@ -19,6 +19,10 @@ LONGEST = (
     "molecule-workstation",
     "integration/test_installed",
     "integration/test_site",
+    "integration/test_pull",
+    "integration/test_faults_gate",
+    "integration/test_examples",
+    "unit/test_gate_machine",
 )
 # `make test-slow` runs these, so that `make test` stays well under half an hour from a cold cache on two cores.
 SLOW = (
