@@ -74,7 +74,9 @@ def test_a_laptop_converges_itself_and_the_report_merges_its_result(bed, tmp_pat
         )
         host.run("cd /srv/fleet && git add -A && git -c user.name=test -c user.email=test@example.org commit -qm Edit")
 
-    assert "neither systemd nor launchd" in push().summary
+    without_timers = push()
+    assert "neither systemd nor launchd" in without_timers.summary
+    assert without_timers.output.count("neither systemd nor launchd") == 1
     host.write("/usr/local/bin/systemctl", SYSTEMCTL)
     host.write("/srv/receiver.py", RECEIVER)
     host.run(

@@ -239,7 +239,7 @@ def test_a_container_is_a_clear_stop_and_a_failed_pilot_holds_the_rest(bed, host
     common = {"cage_users": "dev1", "cage_team_app": APP, "cage_pilot": 1}
     result = play(bed, "workstations", workstations={host.name: {}, other.name: {}}, **common)
     assert "No jail can start for dev1" in result.summary
-    assert "this is a container" in result.summary
+    assert ("this is a container" in result.summary, result.output.count("this is a container")) == (True, 1)
     assert re.search(rf"held +{other.name}", result.summary)
     assert other.snapshot() == before
     assert host.attempt("ls /usr/local/lib/agentcage").returncode  # a launcher would only have broken `claude`
