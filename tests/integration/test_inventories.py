@@ -34,8 +34,8 @@ def run(bed, tmp_path):
     return run
 
 
-def inline(secret):
-    return "!vault " + yaml.dump(VAULT.encrypt(secret).decode(), default_style='"', width=1000).strip()
+def inline(secret, vault=VAULT):
+    return "!vault " + yaml.dump(vault.encrypt(secret).decode(), default_style='"', width=1000).strip()
 
 
 def test_values_arrive_as_they_were_typed_and_may_come_from_another_host(run, tmp_path):
@@ -195,9 +195,9 @@ def test_a_mirrors_password_is_never_printed(bed, host, name):
 
 
 def test_a_variable_that_cannot_be_read_gets_the_fix_for_its_cause(run, tmp_path):
-    locked = VaultLib([("default", VaultSecret(b"another"))]).encrypt("example.org")
-    (tmp_path / "locked").write_bytes(locked)
-    string = "!vault " + yaml.dump(locked.decode(), default_style='"', width=1000).strip()
+    locked = VaultLib([("default", VaultSecret(b"another"))])
+    (tmp_path / "locked").write_bytes(locked.encrypt("example.org"))
+    string = inline("example.org", locked)
     password, define = "give the vault's password", "define what it uses"
     cases = {
         "string": (string, password),
